@@ -1,0 +1,1 @@
+"""A model and fruit in, thresholds out."""

@@ -1,0 +1,1 @@
+"""The sorter: frames in, one decision for each fruit out."""

@@ -1,0 +1,63 @@
+"""Plays a recording as a source. It decodes ahead on its own thread, and never drops a frame."""
+
+import contextlib
+import queue
+import threading
+import time
+from dataclasses import replace
+
+from limeline.capture.frame import Frame
+from limeline.capture.recording import Recording
+
+
+class Playback:
+    dropped = 0
+    fault: str | None = None
+
+    def __init__(self, recording: Recording, realtime: bool) -> None:
+        self.ended = False
+        self._realtime = realtime
+        self._started: float | None = None
+        self._next: Frame | None = None
+        self._decoded: queue.Queue[Frame | Exception | None] = queue.Queue(maxsize=3)
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._decode, args=(recording,), daemon=True)
+        self._thread.start()
+
+    def read(self, timeout_s: float) -> Frame | None:
+        frame = self._next or self._take(timeout_s)
+        if frame is None:
+            return None
+        if self._started is None:
+            self._started = time.monotonic()
+        wait_s = self._started + frame.time_s - time.monotonic() if self._realtime else 0.0
+        if wait_s > 0:
+            time.sleep(min(wait_s, timeout_s))
+        self._next = frame if wait_s > timeout_s else None
+        return None if self._next else replace(frame, captured_at=time.time() + min(wait_s, 0.0))
+
+    def close(self) -> None:
+        self._closed.set()
+        while self._thread.is_alive():
+            with contextlib.suppress(queue.Empty):
+                self._decoded.get(timeout=0.01)
+
+    def _take(self, timeout_s: float) -> Frame | None:
+        try:
+            item = self._decoded.get(timeout=timeout_s)
+        except queue.Empty:
+            return None
+        if isinstance(item, Exception):
+            raise item
+        self.ended = item is None
+        return item
+
+    def _decode(self, recording: Recording) -> None:
+        try:
+            for frame in recording.frames():
+                if self._closed.is_set():
+                    return
+                self._decoded.put(frame)
+            self._decoded.put(None)
+        except Exception as error:  # raised again on the reader's thread
+            self._decoded.put(error)

@@ -1,0 +1,1 @@
+"""One ONNX graph, run by ONNX Runtime or by TensorRT."""

@@ -1,0 +1,1 @@
+"""The model folder: where teaching, calibration and sorting meet."""

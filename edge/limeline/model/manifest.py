@@ -1,0 +1,79 @@
+"""The records in a model's manifest.json."""
+
+import hashlib
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+
+from limeline.config import SegmenterName
+
+FORMAT_VERSION = 1
+Arch = Literal["default", "paper"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
+
+class StoredFile(Record):
+    name: str = Field(pattern=r"^[a-z]+-[0-9a-f]+\.[a-z]+$")
+    sha256: str
+
+
+class Origin(Record):
+    """The good fruit that a network or a calibration was made from."""
+
+    kind: Literal["photos", "belt"]
+    segmenter: SegmenterName
+    fruit: int
+    views: int  # of each fruit, at most
+
+
+class Network(Record):
+    arch: Arch
+    origin: Origin
+    errors: list[str]  # names the columns of the graph's `errors`
+    graph: StoredFile
+    arrays: StoredFile
+
+
+class Limit(Record):
+    """One test. A threshold below the median makes it a lower limit."""
+
+    reason: str
+    measure: str
+    median: float
+    threshold: float
+
+    @model_validator(mode="after")
+    def _has_a_scale(self) -> "Limit":
+        if self.threshold == self.median:
+            raise ValueError("the threshold equals the median")
+        return self
+
+
+class Calibration(Record):
+    rule: Literal["false_reject_rate", "min_max"]
+    false_reject_rate: float  # expected, of good fruit
+    origin: Origin
+    still: list[Limit] = Field(min_length=1)  # for a fruit seen once
+    belt: list[Limit] = Field(min_length=1)  # for the worst of a fruit's views
+
+
+class Revision(Record):
+    at: AwareDatetime
+    action: Literal["taught"]
+    network: Network
+    calibration: Calibration
+
+    @property
+    def id(self) -> str:
+        return f"{self.network.graph.sha256[:8]}-{self.calibration.digest()[:6]}"
+
+
+class Manifest(Record):
+    format_version: int = FORMAT_VERSION
+    history: list[Revision] = Field(min_length=1)  # the last is in force

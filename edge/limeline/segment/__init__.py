@@ -1,0 +1,1 @@
+"""Telling fruit from all else: a model of the belt for live frames, and rembg for photos."""

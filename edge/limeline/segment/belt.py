@@ -1,0 +1,94 @@
+"""The belt model: finds whatever is not belt, and follows slow changes of light and wear."""
+
+import cv2
+import numpy as np
+
+from limeline.segment.contrast import above, contrast, largest_channel, relight
+from limeline.segment.detection import Detection
+from limeline.segment.objects import Evidence, find_objects
+from limeline.segment.scale import overview, square, thinnest_px
+from limeline.segment.shapes import filled, within
+
+_LEARNING_RATE = 0.03
+_NOISE_MARGIN = 3.5
+_BLOCKED_SHARE = 0.9
+_STILL_LEVELS = 12
+_FIXTURE_EVERY, _FIXTURE_CHECKS = 8, 20
+
+
+class BeltModel:
+    def __init__(self, empty: np.ndarray) -> None:
+        self.empty = empty  # the small picture of the belt, in the light of the last frame
+        self.blocked = False
+        self._learnt = empty
+        self._free = np.full(empty.shape[:2], 255, np.uint8)
+        self._thinnest_px = thinnest_px(empty)
+        self._frames = 0
+        self._previous = self._earlier = cv2.convertScaleAbs(empty)
+        self._stillness = np.zeros(empty.shape[:2], np.uint8)
+
+    def detect(self, image: np.ndarray) -> list[Detection]:
+        small, factor = overview(image)
+        self.empty = relight(self._learnt, small, self._free)
+        seen = contrast(small, self.empty)
+        bold = self._solid(seen.bold)
+        self.blocked = cv2.countNonZero(bold) > _BLOCKED_SHARE * bold.size
+        if self.blocked:
+            return []
+        changed = bold | self._solid(seen.shade)
+        evidence = Evidence(small, cv2.convertScaleAbs(self.empty), seen)
+        found = []
+        for outline in find_objects(changed, bold, evidence):
+            if not evidence.is_ghost(outline):
+                found.append(_detection(outline, small.shape, factor))
+            elif cv2.absdiff(within(outline, small), within(outline, self._previous)).mean() < _STILL_LEVELS / 2:
+                self._absorb(small, cv2.dilate(filled(outline, small.shape), square(3)))
+        self._learn(small, changed)
+        return found
+
+    def _solid(self, measure: np.ndarray) -> np.ndarray:
+        """Where a measure is above both its limit and this belt's own texture, without thin marks."""
+        sample = measure[::6, ::6][self._free[::6, ::6] > 0]
+        noise = float(np.median(sample)) if sample.size else 0.0
+        mask = above(measure, min(max(1.0, _NOISE_MARGIN * noise), 2.0))
+        mask = cv2.inRange(cv2.blur(mask, (3, 3)), 100, 255)  # or each speck of noise would open a hole
+        return cv2.morphologyEx(mask, cv2.MORPH_OPEN, square(self._thinnest_px))
+
+    def _learn(self, small: np.ndarray, changed: np.ndarray) -> None:
+        self._free = ~cv2.dilate(changed, square(5))
+        # Light is learnt as slowly as all else, so that a sudden darkness cannot become the belt.
+        cv2.accumulateWeighted(self.empty, self._learnt, _LEARNING_RATE, ~self._free)
+        cv2.accumulateWeighted(small, self._learnt, _LEARNING_RATE, self._free)
+        self._previous = small
+        self._frames += 1
+        if self._frames % _FIXTURE_EVERY == 0:
+            self._absorb_fixtures(small, changed)
+
+    def _absorb_fixtures(self, small: np.ndarray, changed: np.ndarray) -> None:
+        """What stays put while other things pass is part of the scene. On a stopped belt nothing is."""
+        moved = above(largest_channel(cv2.absdiff(small, self._earlier)), _STILL_LEVELS)
+        self._earlier = small
+        self._stillness[(moved | ~changed) > 0] = 0
+        travelling = cv2.erode(moved & changed, square(3 * self._thinnest_px))
+        if cv2.countNonZero(travelling):
+            self._stillness += changed & 1
+            fixed = above(self._stillness, _FIXTURE_CHECKS)
+            if cv2.countNonZero(fixed):
+                self._absorb(small, fixed)
+
+    def _absorb(self, small: np.ndarray, mask: np.ndarray) -> None:
+        cv2.accumulateWeighted(small, self._learnt, 1.0, mask)
+
+
+def _detection(outline: np.ndarray, shape: tuple[int, ...], factor: int) -> Detection:
+    x, y, width, height = cv2.boundingRect(outline)
+    box = (
+        x * factor if x > 0 else -np.inf,
+        y * factor if y > 0 else -np.inf,
+        (x + width) * factor if x + width < shape[1] else np.inf,
+        (y + height) * factor if y + height < shape[0] else np.inf,
+    )
+    centre = (x + width / 2) * factor, (y + height / 2) * factor
+    # The outline runs through the middle of the rim's pixels, which leaves out half of each.
+    area_px = (cv2.contourArea(outline) + len(outline) / 2) * factor**2
+    return Detection((outline[:, 0] + 0.5) * factor - 0.5, box, centre, area_px)

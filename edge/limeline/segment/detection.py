@@ -1,0 +1,40 @@
+"""What the belt model finds in one frame."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One object, in source pixels."""
+
+    outline: np.ndarray  # (points, 2), coarse
+    box: tuple[float, float, float, float]  # left, top, right, bottom; infinite where the frame cuts it off
+    centre: tuple[float, float]
+    area_px: float
+
+    @property
+    def whole(self) -> bool:
+        left, top, right, bottom = self.box
+        return right - left + bottom - top < np.inf
+
+    def window(self, margin_px: float, image: np.ndarray, grid_px: int = 1) -> tuple[int, int, int, int]:
+        """The box of a whole object with a margin, inside the image and on multiples of `grid_px`."""
+        left, top, right, bottom = self.box
+        height, width = image.shape[:2]
+        edges = (
+            max(left - margin_px, 0),
+            max(top - margin_px, 0),
+            min(right + margin_px, width),
+            min(bottom + margin_px, height),
+        )
+        x0, y0, x1, y1 = (int(edge // grid_px) * grid_px for edge in edges)
+        return x0, y0, x1, y1
+
+    def coarse_mask(self, origin: tuple[int, int], shape: tuple[int, ...], shrink: int = 1) -> np.ndarray:
+        """The outline, filled, in a window that starts at `origin` and is `shrink` times smaller."""
+        mask = np.zeros(shape[:2], np.uint8)
+        points = np.rint((self.outline - origin + 0.5) / shrink - 0.5).astype(np.int32)
+        return cv2.fillPoly(mask, [points], 255)

@@ -1,0 +1,1 @@
+"""A simulated belt that knows the truth about each fruit on it."""

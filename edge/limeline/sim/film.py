@@ -1,0 +1,50 @@
+"""Writes the simulated belt to a video file, and its truth beside it."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+
+import cv2
+
+from limeline.config import SimConfig
+from limeline.errors import InputError, first_line
+from limeline.progress import Progress, no_progress
+from limeline.sim.camera import Simulator
+from limeline.sim.layout import Layout
+
+_CODECS = {".avi": "MJPG", ".mp4": "mp4v"}
+_USUAL_FRUIT = 200
+
+
+def film(config: SimConfig, path: Path, progress: Progress = no_progress) -> Layout:
+    if config.fruit is None:
+        config = config.model_copy(update={"fruit": len(Layout(config).cutouts) or _USUAL_FRUIT})
+    codec = _CODECS.get(path.suffix.lower())
+    if codec is None:
+        raise InputError(f"Cannot write a video named {path.name}. End its name in .avi or .mp4.")
+    simulator = Simulator(config)
+    recording, size = simulator.recording(), (config.width_px, config.height_px)
+    writer = cv2.VideoWriter(str(path.absolute()), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), config.fps, size)
+    if not writer.isOpened():
+        raise InputError(f"Cannot write {path}. Check that its folder exists and is yours.")
+    with ExitStack() as stack:
+        stack.callback(writer.release)
+        for image in progress(recording.images, "Filming", recording.length):
+            writer.write(image)
+    return simulator.layout
+
+
+def write_truth(layout: Layout, path: Path) -> None:
+    """For each fruit: what it is, and where it is in the frame in which it is nearest the middle."""
+    config, lines = layout.config, []
+    for fruit in map(layout.fruit, range(config.fruit or 0)):
+        frame = max(0, round((fruit.belt_px + layout.length_px / 2) / layout.travel_px(1)))
+        along_px = layout.travel_px(frame) - fruit.belt_px
+        point = layout.length_px - along_px if layout.reversed else along_px, fruit.across_px
+        x_px, y_px = (round(value, 1) for value in (point if layout.sideways else point[::-1]))
+        record = {"id": fruit.id, "lane": fruit.lane, "defect": fruit.defect, "cutout": fruit.cutout}
+        lines.append(json.dumps(record | {"frame": frame, "x_px": x_px, "y_px": y_px}, default=str) + "\n")
+    try:
+        path.write_text("".join(lines))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {first_line(error)}. Choose another file.") from error

@@ -1,0 +1,35 @@
+"""Where limeline keeps its state, and how a file is replaced without ever being half written."""
+
+import os
+import uuid
+from pathlib import Path
+
+import platformdirs
+
+
+def state_folder() -> Path:
+    return Path(os.environ.get("LIMELINE_HOME") or platformdirs.user_data_dir("limeline")).expanduser()
+
+
+def active_model_folder() -> Path:
+    return state_folder() / "model"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """After a kill or a power cut at any moment, `path` holds the old content or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

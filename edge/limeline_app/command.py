@@ -1,0 +1,107 @@
+"""What all commands share: logging, one-line errors, exit statuses and common options."""
+
+import logging
+import math
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from limeline.errors import LimelineError
+
+log = logging.getLogger("limeline")
+PATH = click.Path(path_type=Path)
+EXISTING = click.Path(path_type=Path, exists=True)
+
+# Libraries read these as they load.
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # or its spinning threads fight the loop for cores
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "OPENCV_LOG_LEVEL": "SILENT",  # these two would print a camera's URL, password and all
+    "OPENCV_FFMPEG_LOGLEVEL": "-8",
+    "NUMBA_DISABLE_JIT": "1",  # rembg would spend 40 s compiling alpha matting, which we never use
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_VERBOSITY": "error",
+}
+
+
+class _Stderr(logging.Handler):
+    """Looks up sys.stderr each time, since a progress bar replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+class Command(click.Command):
+    def main(self, args: Any = None, **kwargs: Any) -> NoReturn:  # type: ignore[override]
+        for name, value in _ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
+        logging.basicConfig(format="%(message)s", handlers=[_Stderr()])
+        for package in ("limeline", "limeline_app", "limeline_trainer", "limeline_calibration"):
+            logging.getLogger(package).setLevel(logging.INFO)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            sys.exit(super().main(args, standalone_mode=False, **kwargs))
+        except click.UsageError as error:
+            _fail(f"{error.format_message().rstrip('.')}. See --help.", 2)
+        except LimelineError as error:
+            _fail(str(error), error.exit_status)
+        except click.Abort:
+            _fail("Interrupted.", 1)
+
+
+def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
+    epilog = "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True}
+    return click.command(cls=Command, epilog=epilog, context_settings=settings)
+
+
+def stop_on_signals() -> threading.Event:
+    """From now on Ctrl-C and SIGTERM set this event, and the command ends in its own time."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+class Rate(click.ParamType):
+    """A share, typed as 0.02 or 2%."""
+
+    name = "rate"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip().replace(",", ".")
+        try:
+            rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            rate = math.nan
+        if not 0 < rate < 0.5:
+            self.fail(f"{value!r} is not a share above 0 and below one half. Write 2% as 0.02 or as 2%", param, ctx)
+        return rate
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    log.error("Error: %s", " ".join(message.splitlines()))
+    sys.exit(status)
+
+
+model_option = click.option("--model", type=PATH, help="The model folder.  [default: the active model]")
+config_option = click.option("--config", type=PATH, metavar="FILE.toml", help="The configuration file.")
+jsonl_option = click.option("--jsonl", metavar="FILE", help="Write JSON Lines here, or to standard output with -.")
+backend_option = click.option(
+    "--backend",
+    type=click.Choice(["auto", "onnxruntime", "tensorrt"]),
+    default="auto",
+    help="auto takes the GPU where it works.",
+)
+segmenter_option = click.option(
+    "--segmenter",
+    type=click.Choice(["belt", "rembg"]),
+    help="What cuts fruit out of belt frames.  [default: as the model was taught, else belt]",
+)

@@ -1,0 +1,45 @@
+"""edge-train"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from limeline_app import command as cli
+
+if TYPE_CHECKING:
+    from limeline.config import SegmenterName
+
+
+@cli.command(
+    "edge-train good-limes/ --out limes",
+    "edge-train good-limes.mp4 --false-reject-rate 3%",
+    "edge-train good-limes/ --out paper --arch paper",
+)
+@click.argument("good", type=cli.EXISTING)
+@click.option("--out", type=cli.PATH, metavar="MODEL", help="The model folder.  [default: the active model]")
+@click.option("--arch", type=click.Choice(["default", "paper"]), default="default", help="paper needs torch.")
+@click.option(
+    "--false-reject-rate",
+    type=cli.Rate(),
+    help="The share of good fruit that may be rejected.  [default: 0.02, or the min/max rule with --arch paper]",
+)
+@cli.segmenter_option
+@click.option("--weights", type=cli.EXISTING, help="A folder with the encoder's weights, in place of the hub.")
+@click.option("--epochs", type=click.IntRange(1), default=500, help="The most that --arch paper trains for.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
+def main(good: Path, out: Path | None, segmenter: "SegmenterName | None", **options: Any) -> None:
+    """Teach a model from GOOD: a folder of photos or cut-outs of good fruit, or a video of them on the belt."""
+    from limeline.storage import active_model_folder
+    from limeline_app.output import progress
+    from limeline_calibration.sample import gather
+    from limeline_trainer.teach import Lesson, prepare, teach
+
+    lesson, folder = Lesson(**options), out or active_model_folder()
+    prepare(lesson, folder)
+    sample = gather(good, segmenter or "belt", progress)
+    model = teach(sample, folder, lesson, progress)
+    click.echo(
+        f"Taught model {model.id} from {len(sample)} fruit ({len(sample.crops)} views), in {folder}.\n"
+        f"Expected false rejects: {model.calibration.false_reject_rate:.1%} of good fruit."
+    )

@@ -1,0 +1,1 @@
+"""Good fruit in, a model folder out."""

@@ -1,0 +1,73 @@
+"""Good fruit in, a calibrated model folder out."""
+
+import importlib.util
+from dataclasses import dataclass
+from pathlib import Path
+
+from limeline.engine.cpu import OnnxRuntimeEngine
+from limeline.errors import InputError
+from limeline.model.folder import Model, Reference, Taught, check_destination, save_model
+from limeline.model.manifest import Arch
+from limeline.progress import Progress, no_progress
+from limeline_calibration import thresholds
+from limeline_calibration.sample import Sample
+from limeline_trainer import default, paper
+from limeline_trainer.encoder import encoder_weights
+from limeline_trainer.fit import Fit, evenly
+
+FEWEST_FRUIT = 30
+_REFERENCE_CROPS = 24
+
+
+@dataclass(frozen=True)
+class Lesson:
+    arch: Arch = "default"
+    false_reject_rate: float | None = None
+    weights: Path | None = None
+    epochs: int = 500
+    seed: int = 0
+
+    @property
+    def rate(self) -> float | None:
+        """None stands for the paper's min/max rule."""
+        return self.false_reject_rate or (None if self.arch == "paper" else thresholds.DEFAULT_RATE)
+
+    @property
+    def fruit_needed(self) -> int:
+        return max(FEWEST_FRUIT, thresholds.fruit_needed(self.rate) if self.rate else 0)
+
+
+def prepare(lesson: Lesson, folder: Path) -> None:
+    """Find what would stop this teach before any fruit is gathered for it."""
+    if lesson.arch == "default":
+        encoder_weights(lesson.weights)
+    elif not importlib.util.find_spec("torch"):
+        raise InputError("--arch paper needs torch. Install limeline's train extra: pip install '.[train]'.")
+    check_destination(folder)
+
+
+def teach(sample: Sample, folder: Path, lesson: Lesson | None = None, progress: Progress = no_progress) -> Model:
+    lesson = lesson or Lesson()
+    if len(sample) < lesson.fruit_needed:
+        purpose = f" for {100 * lesson.rate:g}% false rejects" if lesson.rate else ""
+        raise InputError(
+            f"Too few good fruit: found {len(sample)}, and teaching needs {lesson.fruit_needed}{purpose}. "
+            "Add more; a few hundred is best."
+        )
+    fit = _fit(sample, lesson, progress)
+    if lesson.rate:
+        calibration = thresholds.for_rate(fit.held_out, fit.checks, lesson.rate, sample.origin)
+    else:
+        calibration = thresholds.min_max(fit.held_out, sample.origin, paper.REASONS)
+    crops = sample.crops[evenly(len(sample.crops), _REFERENCE_CROPS)]
+    reference = Reference(crops, *OnnxRuntimeEngine(fit.graph).infer(crops))
+    taught = Taught(lesson.arch, sample.origin, fit.graph, fit.errors, fit.density, reference)
+    return save_model(folder, taught, calibration)
+
+
+def _fit(sample: Sample, lesson: Lesson, progress: Progress) -> Fit:
+    if lesson.arch == "default":
+        return default.fit(sample, encoder_weights(lesson.weights), lesson.seed, progress)
+    from limeline_trainer.paper_training import train
+
+    return paper.fit_density(sample, paper.paper_graph(train(sample, lesson.epochs, lesson.seed, progress).layers))
