@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from limeline.capture.recording import Recording, open_video
-from limeline.config import SegmenterName
+from limeline.config.vision import SegmenterName
 from limeline.crop import CROP_SHAPE
 from limeline.images import require_images
 from limeline.model.manifest import Origin

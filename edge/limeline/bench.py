@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from limeline.config import Backend
+from limeline.config.vision import Backend
 from limeline.engine.choose import score_gap
 from limeline.errors import InputError
 from limeline.inspector import Inspector

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from limeline.capture.frame import Frame
-from limeline.config import LineConfig, SegmenterName
+from limeline.config.vision import LineConfig, SegmenterName
 from limeline.decide import Judgement, judge, uninspected
 from limeline.errors import Fault
 from limeline.inspector import Inspector

@@ -11,10 +11,6 @@ def state_folder() -> Path:
     return Path(os.environ.get("LIMELINE_HOME") or platformdirs.user_data_dir("limeline")).expanduser()
 
 
-def active_model_folder() -> Path:
-    return state_folder() / "model"
-
-
 def write_atomically(path: Path, content: bytes) -> None:
     """After a kill or a power cut at any moment, `path` holds the old content or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)

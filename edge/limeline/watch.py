@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from limeline.capture.frame import Frame
-from limeline.config import Direction, SegmenterName
+from limeline.config.vision import Direction, SegmenterName
 from limeline.crop import make_crop
 from limeline.segment.belt import BeltModel
 from limeline.segment.detection import Detection

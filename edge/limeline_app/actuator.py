@@ -17,9 +17,9 @@ from limeline_app import command as cli
 @cli.jsonl_option
 def main(config: Path | None, subscribe: str | None, jsonl: str | None) -> None:
     """Fire a simulated ejector for each reject, after the configured delay."""
-    from limeline.actuator import Actuator
+    from limeline.actuator.timer import Actuator
     from limeline.bus import Subscriber
-    from limeline.config import load_config
+    from limeline.config.load import load_config
     from limeline_app.output import Results
 
     settings = load_config(config)

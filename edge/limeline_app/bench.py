@@ -15,7 +15,7 @@ def main(model: Path | None, json_path: Path | None) -> None:
     """Check each back end on this box against the model's reference crops, and time it."""
     from limeline.bench import bench_engines
     from limeline.model.folder import load_model
-    from limeline.storage import active_model_folder
+    from limeline.selection import active_model_folder
 
     engines = bench_engines(load_model(model or active_model_folder()))
     for engine in engines:

@@ -11,7 +11,7 @@ import click
 from limeline_app import command as cli
 
 if TYPE_CHECKING:
-    from limeline.config import Backend
+    from limeline.config.vision import Backend
 
 
 @cli.command("edge-grade lime.jpg --model limes", "edge-grade lot-17/ --model limes --jsonl grades.jsonl")
@@ -25,7 +25,7 @@ def main(paths: tuple[Path, ...], model: Path | None, jsonl: str | None, backend
     from limeline.images import require_images
     from limeline.inspector import Inspector
     from limeline.model.folder import load_model
-    from limeline.storage import active_model_folder
+    from limeline.selection import active_model_folder
     from limeline_app.output import Results, describe
 
     images = [image for path in paths for image in (require_images(path) if path.is_dir() else [path])]

@@ -29,7 +29,7 @@ from limeline_app import command as cli
 @cli.backend_option
 def main(config: Path | None, **options: Any) -> None:
     """Watch a belt, and publish one decision for each fruit."""
-    from limeline.config import load_config
+    from limeline.config.load import load_config
     from limeline_app.sorting import RunOptions, sort
 
     sort(load_config(config), RunOptions(**options))

@@ -28,7 +28,7 @@ from limeline_app import command as cli
 @click.option("--seed", type=int)
 def main(video: Path, config: Path | None, truth: Path | None, **settings: Any) -> None:
     """Film the simulated belt to VIDEO, an .avi or .mp4 file. The options override the [sim] configuration."""
-    from limeline.config import load_config, parse_config
+    from limeline.config.load import load_config, parse_config
     from limeline.sim.film import film, write_truth
     from limeline_app.output import progress
 

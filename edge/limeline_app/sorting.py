@@ -11,7 +11,9 @@ from limeline.bus import Publisher
 from limeline.capture.frame import Source
 from limeline.capture.playback import Playback
 from limeline.capture.source import open_source
-from limeline.config import Backend, Config, SegmenterName, SimConfig
+from limeline.config.load import Config
+from limeline.config.sim import SimConfig
+from limeline.config.vision import Backend, SegmenterName
 from limeline.engine.gpu import require_gpu
 from limeline.errors import InputError
 from limeline.herald import Herald
@@ -20,10 +22,11 @@ from limeline.messages import Decision
 from limeline.model.folder import MANIFEST, Model, load_model
 from limeline.pipeline import Pipeline
 from limeline.segment.salient import load_rembg
+from limeline.selection import active_model_folder
 from limeline.service import Service
 from limeline.sim.camera import Simulator
 from limeline.sim.scorecard import Scorecard
-from limeline.storage import active_model_folder, state_folder
+from limeline.storage import state_folder
 from limeline_app.command import stop_on_signals
 from limeline_app.output import Results, describe, progress
 

@@ -8,7 +8,7 @@ import click
 from limeline_app import command as cli
 
 if TYPE_CHECKING:
-    from limeline.config import SegmenterName
+    from limeline.config.vision import SegmenterName
 
 
 @cli.command(
@@ -30,12 +30,12 @@ if TYPE_CHECKING:
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 def main(good: Path, out: Path | None, segmenter: "SegmenterName | None", **options: Any) -> None:
     """Teach a model from GOOD: a folder of photos or cut-outs of good fruit, or a video of them on the belt."""
-    from limeline.storage import active_model_folder
+    from limeline.selection import make_recipe_folder, read_selection
     from limeline_app.output import progress
     from limeline_calibration.sample import gather
     from limeline_trainer.teach import Lesson, prepare, teach
 
-    lesson, folder = Lesson(**options), out or active_model_folder()
+    lesson, folder = Lesson(**options), out or make_recipe_folder(read_selection().recipe)
     prepare(lesson, folder)
     sample = gather(good, segmenter or "belt", progress)
     model = teach(sample, folder, lesson, progress)

@@ -48,6 +48,7 @@ def layers_of(network: nn.Module) -> Layers:
 
 def train(sample: Sample, epochs: int, seed: int, progress: Progress) -> Training:
     torch.manual_seed(seed)
+    torch.set_num_threads(1)  # on so small a network, threads only wait for each other
     rng = np.random.default_rng(seed)
     validating = folds(sample.fruit) == FOLDS - 1
     crops, unseen = sample.crops[~validating], sample.crops[validating]

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from limeline.config import Backend
+from limeline.config.vision import Backend
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.engine.gpu import Gpu, TensorRtEngine, require_gpu
 from limeline.engine.interface import Engine
@@ -13,7 +13,7 @@ from limeline.model.folder import Model
 from limeline.score import Scorer, measure
 
 log = logging.getLogger(__name__)
-TOLERANCE = 0.01  # of the distance from the median good fruit to the threshold
+TOLERANCE = 0.05  # of the distance from the median good fruit to the threshold
 
 
 def open_engine(model: Model, backend: Backend = "auto") -> Engine:

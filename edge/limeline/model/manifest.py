@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
-from limeline.config import SegmenterName
+from limeline.config.vision import SegmenterName
 
 FORMAT_VERSION = 1
 Arch = Literal["default", "paper"]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from limeline.capture.recording import Recording
-from limeline.config import SimConfig
+from limeline.config.sim import SimConfig
 from limeline.sim.cutouts import Cutout
 from limeline.sim.layout import Layout, TrueFruit
 from limeline.sim.limes import Lime

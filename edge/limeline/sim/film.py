@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from limeline.config import SimConfig
+from limeline.config.sim import SimConfig
 from limeline.errors import InputError, first_line
 from limeline.progress import Progress, no_progress
 from limeline.sim.camera import Simulator

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from limeline.config import SimConfig
+from limeline.config.sim import SimConfig
 from limeline.errors import InputError
 from limeline.images import require_images
 from limeline.sim.limes import DEFECTS

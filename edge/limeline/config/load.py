@@ -1,68 +1,20 @@
-"""The configuration file. Every key is optional, and an unknown one is an error."""
+"""Reading the configuration file. Every key is optional, and an unknown one is an error."""
 
 import difflib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import tomli
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic import ValidationError
 
+from limeline.config.actuator import ActuatorConfig
+from limeline.config.plc import PlcConfig
+from limeline.config.section import Section
+from limeline.config.sim import SimConfig
+from limeline.config.vision import BusConfig, CameraConfig, LineConfig
 from limeline.errors import InputError, first_line
 
-DEFAULT_ENDPOINT = "tcp://127.0.0.1:5555"
 MAX_CONFIG_BYTES = 1 << 20
-
-Direction = Literal["right", "left", "down", "up"]
-SegmenterName = Literal["belt", "rembg"]
-Backend = Literal["auto", "onnxruntime", "tensorrt"]
-
-
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or Path()) / path.expanduser()
-
-
-Folder = Annotated[Path, AfterValidator(_beside_the_file)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class CameraConfig(Section):
-    folder_fps: float = Field(default=30, gt=0, le=1000)
-
-
-class LineConfig(Section):
-    lanes: int | None = Field(default=None, ge=1, le=64)
-    eject_uninspected: bool = True
-
-
-class BusConfig(Section):
-    endpoint: str = DEFAULT_ENDPOINT
-    silence_ms: float = Field(default=350, ge=150, le=60_000)
-
-
-class ActuatorConfig(Section):
-    delay_ms: float = Field(default=500, ge=0, le=600_000)
-    dwell_ms: float = Field(default=30, gt=0, le=10_000)
-
-
-class SimConfig(Section):
-    width_px: int = Field(default=1280, ge=160, le=4096)
-    height_px: int = Field(default=720, ge=160, le=4096)
-    fps: float = Field(default=30, ge=1, le=500)
-    lanes: int = Field(default=3, ge=1, le=32)
-    direction: Direction = "right"
-    speed_px_s: float = Field(default=600, gt=0, le=50_000)
-    fruit_px: int = Field(default=120, ge=24, le=1024)
-    spacing: float = Field(default=2.2, ge=1.1, le=100)
-    belt: Literal["blue", "black", "white", "grey"] = "blue"
-    defect_share: float = Field(default=0.2, ge=0, le=1)
-    fruit: int | None = Field(default=None, ge=0)
-    start_loaded: bool = False
-    good: Folder | None = None
-    bad: Folder | None = None
-    seed: int = Field(default=0, ge=0)
 
 
 class Config(Section):
@@ -70,6 +22,7 @@ class Config(Section):
     line: LineConfig = LineConfig()
     bus: BusConfig = BusConfig()
     actuator: ActuatorConfig = ActuatorConfig()
+    plc: PlcConfig = PlcConfig()
     sim: SimConfig = SimConfig()
 
 

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable
 from typing import Any
 
-from limeline.config import ActuatorConfig
+from limeline.config.actuator import ActuatorConfig
 from limeline.messages import Decision, Status
 
 Event = dict[str, Any]
@@ -23,7 +23,7 @@ class Actuator:
             self._set_state(message.state == "running", message.reason or message.state)
         elif message.eject:
             # Both times are the sender's, so its clock need not agree with ours.
-            age_s = max(0.0, message.published_at - message.captured_at)
+            age_s = max(0.0, (message.published_at or message.captured_at) - message.captured_at)
             due_s = now_s - age_s + self._config.delay_ms / 1000
             shot = {"session": message.session, "seq": message.seq, "lane": message.lane}
             if self._state != (True, None):

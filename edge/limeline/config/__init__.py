@@ -1,0 +1,1 @@
+"""The configuration file, with a module for each group of sections."""

@@ -1,0 +1,26 @@
+"""The settings of the simulator."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from limeline.config.section import FilePath, Section
+from limeline.config.vision import Direction
+
+
+class SimConfig(Section):
+    width_px: int = Field(default=1280, ge=160, le=4096)
+    height_px: int = Field(default=720, ge=160, le=4096)
+    fps: float = Field(default=30, ge=1, le=500)
+    lanes: int = Field(default=3, ge=1, le=32)
+    direction: Direction = "right"
+    speed_px_s: float = Field(default=600, gt=0, le=50_000)
+    fruit_px: int = Field(default=120, ge=24, le=1024)
+    spacing: float = Field(default=2.2, ge=1.1, le=100)
+    belt: Literal["blue", "black", "white", "grey"] = "blue"
+    defect_share: float = Field(default=0.2, ge=0, le=1)
+    fruit: int | None = Field(default=None, ge=0)
+    start_loaded: bool = False
+    good: FilePath | None = None
+    bad: FilePath | None = None
+    seed: int = Field(default=0, ge=0)

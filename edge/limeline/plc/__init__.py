@@ -1,0 +1,1 @@
+"""Bridges from the bus to PLCs and brokers."""

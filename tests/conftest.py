@@ -1,0 +1,68 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+
+from limeline.config.sim import SimConfig
+from limeline.sim.camera import Simulator
+from limeline_calibration.sample import from_belt
+from limeline_trainer.teach import Lesson, teach
+from support import SMALL_BELT, need
+
+os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
+DATA = Path(os.environ.get("LIMELINE_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("LIMELINE_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def data():
+    need(DATA.is_dir(), f"needs the real fruit in {DATA}: set LIMELINE_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def u2netp(data):
+    os.environ.setdefault("U2NET_HOME", str(data.parent / "models"))
+    need(Path(os.environ["U2NET_HOME"], "u2netp.onnx").exists(), "needs u2netp.onnx in U2NET_HOME")
+
+
+@pytest.fixture
+def port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def endpoint(port):
+    return f"tcp://127.0.0.1:{port}"
+
+
+@pytest.fixture(scope="session")
+def good_limes():
+    return from_belt(Simulator(SimConfig(**SMALL_BELT, fruit=150, defect_share=0, seed=100)).recording())
+
+
+@pytest.fixture(scope="session")
+def lime_model(good_limes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("limes")
+    teach(good_limes, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def paper_model(good_limes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paper")
+    teach(good_limes, folder, Lesson(arch="paper", epochs=2))
+    return folder
+
+
+@pytest.fixture(params=["lime_model", "paper_model"])
+def each_model(request):
+    return request.getfixturevalue(request.param)
