@@ -6,8 +6,6 @@ from pydantic import Field
 
 from limeline.config.section import Section
 
-DEFAULT_ENDPOINT = "tcp://127.0.0.1:5555"
-
 Direction = Literal["right", "left", "down", "up"]
 SegmenterName = Literal["belt", "rembg"]
 Backend = Literal["auto", "onnxruntime", "tensorrt"]
@@ -20,8 +18,3 @@ class CameraConfig(Section):
 class LineConfig(Section):
     lanes: int | None = Field(default=None, ge=1, le=64)
     eject_uninspected: bool = True
-
-
-class BusConfig(Section):
-    endpoint: str = DEFAULT_ENDPOINT
-    silence_ms: float = Field(default=350, ge=150, le=60_000)
