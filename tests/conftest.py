@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from limeline.config.sim import SimConfig
+from limeline.inspector import Inspector
+from limeline.model.folder import load_model
 from limeline.sim.camera import Simulator
 from limeline_calibration.sample import from_belt
 from limeline_trainer.teach import Lesson, teach
@@ -66,3 +68,8 @@ def paper_model(good_limes, tmp_path_factory):
 @pytest.fixture(params=["lime_model", "paper_model"])
 def each_model(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def inspector(lime_model):
+    return Inspector.open(load_model(lime_model), "onnxruntime")

@@ -55,7 +55,11 @@ def from_belt(recording: Recording, segmenter: SegmenterName = "belt", progress:
     for frame in progress(recording.frames(), "Watching the belt", recording.length):
         passed += watcher.step(frame).passed
     passed += watcher.finish().passed
-    views = {f"fruit {fruit.id} in frame {fruit.frame}": fruit.crops for fruit in passed if fruit.crops}
+    views = {
+        f"fruit {fruit.id} in frame {fruit.sighting.frame}": fruit.crops
+        for fruit in passed
+        if fruit.crops and not fruit.clumped
+    }
     return Sample.of(views, "belt", segmenter)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from limeline.errors import InputError
 from limeline.model.manifest import Calibration, Limit, Origin
-from limeline.watch import VIEWS
+from limeline.views import VIEWS
 
 DEFAULT_RATE = 0.02
 _TAIL = 0.8, 0.97  # the quantiles between which the steepness of a test's tail is measured

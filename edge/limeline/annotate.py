@@ -5,7 +5,8 @@ import numpy as np
 
 from limeline.messages import Decision
 from limeline.segment.detection import Detection
-from limeline.watch import VIEWS, Fruit
+from limeline.views import VIEWS
+from limeline.watch import Fruit
 
 _COLOURS = {
     "accept": (90, 230, 90),

@@ -61,6 +61,8 @@ class Decision(Message):
     """How far the belt has run in this session. It falls when the belt creeps back."""
     offset_px: float | None = None
     """How far the fruit's centre is downstream of the middle of the picture."""
+    length_px: float | None = None
+    """Along the belt. That of a clump is several fruit."""
     speed_px_s: float | None = None
     direction: str | None = None
     mm_per_px: float | None = None

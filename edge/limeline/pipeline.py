@@ -1,7 +1,6 @@
 """The sorter's core. It has no threads, sockets or clock, so a recording replays to the same decisions."""
 
 import logging
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ from limeline.decide import Judgement, judge, uninspected
 from limeline.errors import Fault
 from limeline.inspector import Inspector
 from limeline.messages import Decision
+from limeline.place import place
 from limeline.watch import Fruit, Sight, Watcher
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,8 @@ class Pipeline:
         segmenter: SegmenterName = "belt",
         session: str = "",
     ) -> None:
-        self.watcher = Watcher(segmenter)
+        self.watcher = Watcher(segmenter, line)
+        self._shape: tuple[int, ...] = ()
         self.inspector = inspector
         self._line, self._session = line, session
         self._tallies: dict[int, _Tally] = {}
@@ -42,9 +43,10 @@ class Pipeline:
     def fault(self) -> str | None:
         if self._engine_failed:
             return "engine_failed"
-        return "view_blocked" if self.watcher.blocked else None
+        return "view_blocked" if self.watcher.belt and self.watcher.belt.blocked else None
 
     def step(self, frame: Frame) -> list[Decision]:
+        self._shape = frame.image.shape
         return self._decide(self.watcher.step(frame))
 
     def finish(self) -> list[Decision]:
@@ -71,32 +73,26 @@ class Pipeline:
         for tally, row in zip(tallies, figures, strict=True):
             tally.rows.append(row)
 
-    def _judge(self, tally: _Tally) -> Judgement:
+    def _judge(self, fruit: Fruit, tally: _Tally) -> Judgement:
         if self.inspector is None:
             return uninspected("untaught")
+        if fruit.clumped:
+            return uninspected("clump")
         if tally.failed:
             return uninspected("engine_failed")
         return judge(np.array(tally.rows), self.inspector.belt)
 
     def _decision(self, fruit: Fruit) -> Decision:
         tally = self._tallies.pop(fruit.id, _Tally([]))
-        judgement = self._judge(tally)
+        judgement = self._judge(fruit, tally)
         self._seq += 1
-        lanes = self._line.lanes or 1
         return Decision(
             session=self._session,
             seq=self._seq - 1,
             eject=judgement.verdict == "reject"
             or (judgement.verdict == "uninspected" and self._line.eject_uninspected),
             views=len(tally.rows),
-            lane=min(int(fruit.across * lanes), lanes - 1),
             model=self.inspector.model.id if self.inspector else None,
-            frame=fruit.frame,
-            x_px=fruit.detection.centre[0],
-            y_px=fruit.detection.centre[1],
-            captured_at=fruit.captured_at,
-            diameter_px=round(2 * math.sqrt(fruit.detection.area_px / math.pi), 1),
-            direction=fruit.direction,
-            speed_px_s=round(fruit.speed_px_s, 1),
+            **place(fruit.sighting, self.watcher.odometer, self._line, self._shape),
             **vars(judgement),
         )

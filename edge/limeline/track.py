@@ -9,7 +9,8 @@ from limeline.segment.detection import Detection
 
 _MATCH = 0.15  # the least overlap, as IoU, of an object with where it was expected
 _GOOD_FIT = 0.6
-_COVERED = 0.6
+_COVERED, _PART = 0.6, 0.12
+_FRUIT_LIKE = 0.6  # roundness
 _LOST_FRAMES = 45
 _VOTERS, _NEIGHBOURS = 6, 6
 
@@ -18,11 +19,17 @@ _VOTERS, _NEIGHBOURS = 6, 6
 class Track:
     id: int
     box: np.ndarray  # where the object is now, seen or not
-    detection: Detection | None  # None while it is hidden
+    last: Detection
     fragment: bool  # it first appeared inside another object
+    hidden: bool = False
     hits: int = 1
     whole_hits: int = 0
+    decided: bool = False
     misses: int = 0  # frames on end in which it should have been seen
+
+    @property
+    def detection(self) -> Detection | None:
+        return None if self.hidden else self.last
 
     @property
     def real(self) -> bool:
@@ -36,12 +43,18 @@ class Tracker:
     def __init__(self, width_px: int, height_px: int) -> None:
         self.tracks: list[Track] = []
         self.velocity: np.ndarray | None = None  # pixels a frame, x and y
+        self.measured = False  # whether any object showed the last shift
         self._size = np.array([width_px, height_px] * 2, float)
         self._pad = 0.004 * max(width_px, height_px) * np.array([-1, -1, 1, 1])
         self._ids = itertools.count()
 
-    def update(self, detections: list[Detection], frames: int = 1) -> list[Track]:
-        """Take the detections of a frame that is `frames` after the last. Returns the tracks that ended."""
+    def update(self, detections: list[Detection], frames: int = 1, hint: np.ndarray | None = None) -> list[Track]:
+        """Take the detections of a frame that is `frames` after the last. Returns the tracks that left the view.
+
+        `hint` is the belt's shift, where something other than the objects shows it.
+        """
+        if hint is not None:
+            self.velocity = hint / frames
         seen = np.array([detection.box for detection in detections]).reshape(-1, 4)
         known = np.array([track.box for track in self.tracks]).reshape(-1, 4)
         shift = self._shift(known, seen, frames)
@@ -50,32 +63,36 @@ class Tracker:
         covered = of_track > _COVERED
         # A detection that covers two objects known to be separate is both, and a view of neither.
         separate = np.array([track.whole_hits > 0 and track.real for track in self.tracks], bool)
-        merged = covered[separate].sum(axis=0) > 1
+        merged = (covered & (of_detection > _PART))[separate].sum(axis=0) > 1
         pairs = _best_pairs(np.where(merged, 0, iou))
+        self.measured = bool(pairs)
         if pairs:
             moves = _moves(known[list(pairs)], seen[list(pairs.values())])
-            self.velocity = np.array([_median(moves[:, axis], shift[axis]) for axis in (0, 1)]) / frames
+            shift = np.array([_typical(moves[:, axis], shift[axis], 1.5 * self._pad[2]) for axis in (0, 1)])
+            self.velocity = shift / frames
 
         tracks, ended = [], []
         for index, track in enumerate(self.tracks):
             if index in pairs:
-                track.box, track.detection = seen[pairs[index]], detections[pairs[index]]
+                track.box, track.last, track.hidden = seen[pairs[index]], detections[pairs[index]], False
                 track.hits, track.misses = track.hits + 1, 0
-            elif covered[index].any() and not separate[index]:
+            elif covered[index].any() and not (separate[index] and (merged[covered[index]].any() or track.hits > 5)):
                 continue  # a piece of the object that now covers it
             else:
-                track.box, track.detection = expected[index], None
-                if self._in_view(track.box):
-                    track.misses += not covered[index].any()
-                if not self._in_view(track.box) or track.misses > _LOST_FRAMES:
+                track.box, track.hidden = expected[index], True
+                # A sliver at the edge is too thin to be found, and may stay there while the belt stands.
+                track.misses += self._in_view(track.box, 6) and not covered[index].any()
+                if not self._in_view(track.box, 1) or track.misses > _LOST_FRAMES:
                     ended.append(track)
                     continue
             tracks.append(track)
         for index in sorted(set(np.flatnonzero(~merged).tolist()) - set(pairs.values())):
-            inside = bool((of_detection[separate, index] > _COVERED).any())
-            tracks.append(Track(next(self._ids), seen[index], detections[index], inside))
+            around = list(itertools.compress(self.tracks, separate & (of_detection[:, index] > _COVERED)))
+            decided = any(track.decided for track in around)
+            tracks.append(Track(next(self._ids), seen[index], detections[index], bool(around), decided=decided))
         for track in tracks:
-            track.whole_hits += track.detection is not None and track.detection.whole
+            convincing = not track.fragment or track.last.roundness > _FRUIT_LIKE
+            track.whole_hits += not track.hidden and track.last.whole and convincing
         self.tracks = tracks
         return ended
 
@@ -88,7 +105,7 @@ class Tracker:
             return predicted
         sizes = np.diff(self._clip(known).reshape(-1, 2, 2), axis=1).max(axis=(1, 2))
         reach = self._size.max() / 3 if self.velocity is None else max(sizes.max(), 2.2 * np.hypot(*predicted))
-        options = [predicted]
+        options = [predicted, 2 * predicted]  # the second for a frame that was dropped unnoticed
         for box in known[np.argsort(-sizes)[:_VOTERS]]:
             moves = _moves(box, seen)
             moves = np.where(np.isnan(moves), predicted, moves)
@@ -96,10 +113,21 @@ class Tracker:
             likely = np.flatnonzero((distance <= reach) & (off_axis <= 0.3 * np.abs(moves).max(axis=1) + 4))
             options += list(moves[likely[np.argsort(distance[likely])[:_NEIGHBOURS]]])
         # Evenly spaced fruit fit several shifts. The smallest change of speed wins.
-        return max(options, key=lambda s: self._fit(known, seen, s) - 0.1 * np.hypot(*(s - predicted)) / reach)
+        scale = max(np.hypot(*predicted), sizes.max())
+
+        def merit(shift: np.ndarray) -> float:
+            change = min(np.hypot(*(shift - predicted)), np.hypot(*(shift - 2 * predicted)) + 0.3 * scale)
+            return self._fit(known, seen, shift) - 0.2 * change / scale
+
+        return max(options, key=merit)
 
     def _fit(self, known: np.ndarray, seen: np.ndarray, shift: np.ndarray) -> float:
-        return float(self._overlaps(known + np.tile(shift, 2), seen)[0].max(axis=1).sum()) / min(len(known), len(seen))
+        """The mean overlap of the objects that this shift puts in both frames, each weighted by how much shows."""
+        step = np.tile(shift, 2)
+        iou = self._overlaps(known + step, seen)[0]
+        both = self._clip(np.vstack([self._clip(known) + step, self._clip(seen) - step]))
+        weights = np.sqrt(_area(both, both))
+        return float(weights @ np.concatenate([iou.max(axis=1), iou.max(axis=0)]) / (weights.sum() + self._pad[2]))
 
     def _overlaps(self, expected: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each pair of boxes, their common area as a share of their union, of the first and of the second."""
@@ -111,9 +139,10 @@ class Tracker:
     def _clip(self, boxes: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(boxes, 0), self._size)
 
-    def _in_view(self, box: np.ndarray) -> bool:
+    def _in_view(self, box: np.ndarray, pads: int) -> bool:
+        """Whether at least that much of it shows, or all of it."""
         inner = self._clip(box)
-        return bool(min(inner[2:] - inner[:2]) > self._pad[2])
+        return bool((inner == box).all() or min(inner[2:] - inner[:2]) > pads * self._pad[2])
 
 
 def _area(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -128,9 +157,10 @@ def _moves(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         return np.where(usable, edges, 0).sum(axis=1) / usable.sum(axis=1)
 
 
-def _median(values: np.ndarray, default: float) -> float:
+def _typical(values: np.ndarray, default: float, spread: float) -> float:
+    """The mean of those near the median. The median alone would round each move to the grid, and add up an error."""
     values = np.sort(values[~np.isnan(values)])
-    return float(values[len(values) // 2] + values[(len(values) - 1) // 2]) / 2 if len(values) else default
+    return float(values[np.abs(values - values[len(values) // 2]) <= spread].mean()) if len(values) else default
 
 
 def _best_pairs(iou: np.ndarray) -> dict[int, int]:

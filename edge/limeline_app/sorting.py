@@ -92,7 +92,7 @@ def _open_source(config: Config, options: RunOptions, simulator: Simulator | Non
     realtime = options.pace == "realtime"
     if simulator:
         return Playback(simulator.recording(), realtime)
-    return open_source(options.camera, realtime, config.camera.folder_fps)
+    return open_source(options.camera, realtime, config.camera)
 
 
 def _find_model(config: Config, options: RunOptions, herald: Herald) -> Model | None:

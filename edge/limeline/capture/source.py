@@ -9,20 +9,23 @@ from limeline.capture.frame import Source, check_frame_size
 from limeline.capture.live import LiveSource
 from limeline.capture.playback import Playback
 from limeline.capture.recording import open_folder, open_video, read_video
+from limeline.config.camera import CameraConfig
 from limeline.errors import InputError
 
 # Without these, a network open or read blocks for 30 s.
 _TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 2000]
 
 
-def open_source(name: str, realtime: bool = True, folder_fps: float = 30.0) -> Source:
+def open_source(name: str, realtime: bool = True, config: CameraConfig | None = None) -> Source:
     if _is_live(name):
         camera = _open_camera(name)
         if name.lower().startswith("http") and camera.get(cv2.CAP_PROP_FRAME_COUNT) > 0:
             return Playback(read_video(camera, _without_secrets(name)), realtime)  # a file on a web server
         return LiveSource(camera, lambda: _open_camera(name))
     path = Path(name)
-    return Playback(open_folder(path, folder_fps) if path.is_dir() else open_video(path), realtime)
+    return Playback(
+        open_folder(path, (config or CameraConfig()).folder_fps) if path.is_dir() else open_video(path), realtime
+    )
 
 
 def _is_live(name: str) -> bool:

@@ -9,10 +9,11 @@ from pydantic import ValidationError
 
 from limeline.config.actuator import ActuatorConfig
 from limeline.config.bus import BusConfig
+from limeline.config.camera import CameraConfig
 from limeline.config.plc import PlcConfig
 from limeline.config.section import Section
 from limeline.config.sim import SimConfig
-from limeline.config.vision import CameraConfig, LineConfig
+from limeline.config.vision import LineConfig
 from limeline.errors import InputError, first_line
 
 MAX_CONFIG_BYTES = 1 << 20

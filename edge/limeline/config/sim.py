@@ -18,6 +18,15 @@ class SimConfig(Section):
     fruit_px: int = Field(default=120, ge=24, le=1024)
     spacing: float = Field(default=2.2, ge=1.1, le=100)
     belt: Literal["blue", "black", "white", "grey"] = "blue"
+    surface: Literal["flat", "rollers", "cups"] = "flat"
+    touching_share: float = Field(default=0, ge=0, le=1)
+    debris_share: float = Field(default=0, ge=0, le=1)
+    unsteady: bool = False
+    dropped_share: float = Field(default=0, ge=0, le=0.5)
+    start_stopped_s: float = Field(default=0, ge=0, le=3600)
+    light: float = Field(default=1, ge=0, le=2)
+    blur_px: float = Field(default=0, ge=0, le=20)
+    yellower: float = Field(default=0, ge=0, le=1)
     defect_share: float = Field(default=0.2, ge=0, le=1)
     fruit: int | None = Field(default=None, ge=0)
     start_loaded: bool = False

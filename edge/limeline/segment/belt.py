@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from limeline.segment.contrast import above, contrast, largest_channel, relight
+from limeline.segment.contrast import FLAT, Relief, above, contrast, largest_channel, relight
 from limeline.segment.detection import Detection
 from limeline.segment.objects import Evidence, find_objects
 from limeline.segment.scale import overview, square, thinnest_px
@@ -17,31 +17,33 @@ _FIXTURE_EVERY, _FIXTURE_CHECKS = 8, 20
 
 
 class BeltModel:
-    def __init__(self, empty: np.ndarray) -> None:
+    def __init__(self, empty: np.ndarray, relief: Relief) -> None:
+        self.relief = relief
         self.empty = empty  # the small picture of the belt, in the light of the last frame
         self.blocked = False
         self._learnt = empty
         self._free = np.full(empty.shape[:2], 255, np.uint8)
         self._thinnest_px = thinnest_px(empty)
         self._frames = 0
-        self._previous = self._earlier = cv2.convertScaleAbs(empty)
+        self._earlier = cv2.convertScaleAbs(empty)
+        self.marks = ((self._earlier, empty),) * 2  # the last two small frames, each with the empty belt
         self._stillness = np.zeros(empty.shape[:2], np.uint8)
 
     def detect(self, image: np.ndarray) -> list[Detection]:
         small, factor = overview(image)
         self.empty = relight(self._learnt, small, self._free)
-        seen = contrast(small, self.empty)
-        bold = self._solid(seen.bold)
-        self.blocked = cv2.countNonZero(bold) > _BLOCKED_SHARE * bold.size
+        seen = contrast(small, self.empty, self.relief)
+        self.blocked = bool((np.maximum(seen.bold[::6, ::6], seen.shade[::6, ::6]) > 1).mean() > _BLOCKED_SHARE)
         if self.blocked:
             return []
+        bold = self._solid(seen.bold)
         changed = bold | self._solid(seen.shade)
         evidence = Evidence(small, cv2.convertScaleAbs(self.empty), seen)
         found = []
         for outline in find_objects(changed, bold, evidence):
             if not evidence.is_ghost(outline):
                 found.append(_detection(outline, small.shape, factor))
-            elif cv2.absdiff(within(outline, small), within(outline, self._previous)).mean() < _STILL_LEVELS / 2:
+            elif cv2.absdiff(within(outline, small), within(outline, self.marks[1][0])).mean() < _STILL_LEVELS / 2:
                 self._absorb(small, cv2.dilate(filled(outline, small.shape), square(3)))
         self._learn(small, changed)
         return found
@@ -57,9 +59,12 @@ class BeltModel:
     def _learn(self, small: np.ndarray, changed: np.ndarray) -> None:
         self._free = ~cv2.dilate(changed, square(5))
         # Light is learnt as slowly as all else, so that a sudden darkness cannot become the belt.
-        cv2.accumulateWeighted(self.empty, self._learnt, _LEARNING_RATE, ~self._free)
-        cv2.accumulateWeighted(small, self._learnt, _LEARNING_RATE, self._free)
-        self._previous = small
+        cv2.accumulateWeighted(self.empty, self._learnt, _LEARNING_RATE)
+        if self.relief == FLAT:
+            cv2.accumulateWeighted(small, self._learnt, _LEARNING_RATE, self._free)
+        elif cv2.absdiff(small, self.marks[1][0]).mean() > _STILL_LEVELS / 4:  # or stopped rollers would be learnt
+            cv2.accumulateWeighted(small, self._learnt, _LEARNING_RATE / 10, self._free)
+        self.marks = self.marks[1], (small, self.empty)
         self._frames += 1
         if self._frames % _FIXTURE_EVERY == 0:
             self._absorb_fixtures(small, changed)
@@ -91,4 +96,5 @@ def _detection(outline: np.ndarray, shape: tuple[int, ...], factor: int) -> Dete
     centre = (x + width / 2) * factor, (y + height / 2) * factor
     # The outline runs through the middle of the rim's pixels, which leaves out half of each.
     area_px = (cv2.contourArea(outline) + len(outline) / 2) * factor**2
-    return Detection((outline[:, 0] + 0.5) * factor - 0.5, box, centre, area_px)
+    roundness = min(1.0, area_px / factor**2 / (np.pi * (cv2.minEnclosingCircle(outline)[1] + 0.5) ** 2))
+    return Detection((outline[:, 0] + 0.5) * factor - 0.5, box, centre, area_px, roundness)

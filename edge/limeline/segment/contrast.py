@@ -8,6 +8,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from limeline.segment.scale import square
+
+Planes = tuple[np.ndarray, ...]
+
 # Brightness, then two orthonormal axes of colour, all in 8-bit levels.
 _OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.7071, 0.7071], [-0.8165, 0.4082, 0.4082]], np.float32)
 _COLOUR_LEVELS = 12.0
@@ -24,17 +28,50 @@ class Contrast:
     shade: np.ndarray  # brighter or darker at all: a shadow, or a grey thing on a grey belt
 
 
-def contrast(image: np.ndarray, belt: np.ndarray) -> Contrast:
-    """`image` is uint8 BGR, and `belt` is the same view of the empty belt in float32."""
-    level, red, yellow = cv2.split(cv2.transform(image.astype(np.float32), _OPPONENT))
-    belt_level, belt_red, belt_yellow = cv2.split(cv2.transform(belt, _OPPONENT))
-    lit = np.minimum((level + 1) / (belt_level + 1), 1)
-    colour = cv2.magnitude(red - lit * belt_red, yellow - lit * belt_yellow)
-    colour /= _COLOUR_LEVELS + _COLOUR_SHARE * cv2.magnitude(belt_red, belt_yellow)
-    brighter = level - belt_level
-    darker = -brighter / ((1 - _DEEPEST_SHADOW) * belt_level + _DARKER_LEVELS)
-    bold = np.maximum(colour, np.maximum(brighter / _BRIGHTER_LEVELS, darker))
-    return Contrast(bold, np.abs(brighter) / (_FAINT_LEVELS + _FAINT_SHARE * belt_level))
+@dataclass(frozen=True)
+class Relief:
+    """How a surface of rollers or cups varies in brightness as it passes, once its thin gaps are bridged."""
+
+    low: float = 1.0
+    high: float = 1.0
+    gap_px: int = 0
+
+
+FLAT = Relief()
+
+
+def contrast(image: np.ndarray, belt: np.ndarray, relief: Relief = FLAT, zoom: float = 1.0) -> Contrast:
+    """`image` is uint8 BGR, and `belt` the same view of the empty belt, `zoom` times the size of the overview."""
+    seen, known = opponent(image), opponent(belt)
+    level, belt_level = seen[0], known[0]
+    colour = hue_gap(seen, known, relief.high)
+    if relief == FLAT:
+        brighter = level - belt_level
+        darker = -brighter
+    else:
+        brighter = bridged(level, cv2.MORPH_OPEN, relief.gap_px * zoom) - relief.high * belt_level
+        darker = relief.low * belt_level - bridged(level, cv2.MORPH_CLOSE, relief.gap_px * zoom)
+    too_dark = darker / ((1 - _DEEPEST_SHADOW) * relief.low * belt_level + _DARKER_LEVELS)
+    bold = np.maximum(colour, np.maximum(brighter / _BRIGHTER_LEVELS, too_dark))
+    return Contrast(bold, np.maximum(brighter, darker) / (_FAINT_LEVELS + _FAINT_SHARE * belt_level))
+
+
+def opponent(image: np.ndarray) -> Planes:
+    return cv2.split(cv2.transform(image.astype(np.float32, copy=False), _OPPONENT))
+
+
+def hue_gap(seen: Planes, known: Planes, brightest: float) -> np.ndarray:
+    """How far the colour is from the known one in any shade, and in up to `brightest` times its light."""
+    lit = np.minimum((seen[0] + 1) / (known[0] + 1), brightest)
+    gap = cv2.magnitude(seen[1] - lit * known[1], seen[2] - lit * known[2])
+    return gap / (_COLOUR_LEVELS + _COLOUR_SHARE * cv2.magnitude(known[1], known[2]))
+
+
+def bridged(level: np.ndarray, operation: int, width_px: float) -> np.ndarray:
+    """Without its thin dark lines (MORPH_CLOSE) or its thin bright ones (MORPH_OPEN)."""
+    edge = 255 if operation == cv2.MORPH_CLOSE else 0  # a line along the frame's edge is thin too
+    framed = cv2.copyMakeBorder(level, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=edge)
+    return cv2.morphologyEx(framed, operation, square(int(width_px) | 1))[1:-1, 1:-1]
 
 
 def above(measure: np.ndarray, limit: float) -> np.ndarray:

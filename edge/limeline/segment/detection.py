@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+# A window of a frame, the mask of one object in it, and how many times both were shrunk.
+Cutout = tuple[np.ndarray, np.ndarray, int]
+
 
 @dataclass(frozen=True)
 class Detection:
@@ -14,6 +17,7 @@ class Detection:
     box: tuple[float, float, float, float]  # left, top, right, bottom; infinite where the frame cuts it off
     centre: tuple[float, float]
     area_px: float
+    roundness: float  # the share that it fills of the smallest circle around it
 
     @property
     def whole(self) -> bool:

@@ -36,16 +36,19 @@ class Evidence:
         return _along(outline, self._belt_edges) > 2 * _along(outline, self._edges)
 
     def is_object(self, outline: np.ndarray) -> bool:
-        """It is unmistakable, or else thick and distinct, with a rim that is sharp in part."""
-        if within(outline, self.bold).max() > _CERTAIN:
+        """Its colour is unmistakable, or else it is distinct and has a rim that is sharp in part.
+
+        A small patch must stand out more, since reflections and stains are small.
+        """
+        area_px, thinnest = cv2.contourArea(outline) + len(outline) / 2, thinnest_px(self._image)
+        if area_px < 2 * thinnest**2:
+            return False  # dirt
+        is_small = 4 * area_px / len(outline) < 5 * thinnest
+        if within(outline, self.bold).max() > _CERTAIN * (2 if is_small else 1):
             return True
-        thickness_px = 4 * cv2.contourArea(outline) / max(cv2.arcLength(outline, True), 1)
         rim = np.sort(self._difference_edges[outline[:, 0, 1], outline[:, 0, 0]])
-        return bool(
-            thickness_px >= 1.5 * thinnest_px(self._image)
-            and within(outline, self._difference).max() > _DISTINCT_LEVELS
-            and rim[len(rim) * 3 // 4] > _SHARP_LEVELS
-        )
+        level = cv2.minMaxLoc(within(outline, self._difference), _inside(outline))[1]
+        return bool(level > _DISTINCT_LEVELS * (1.5 if is_small else 1) and rim[len(rim) * 3 // 4] > _SHARP_LEVELS)
 
 
 def find_objects(changed: np.ndarray, bold: np.ndarray, evidence: Evidence) -> list[np.ndarray]:

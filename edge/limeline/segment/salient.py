@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from limeline.errors import InputError, first_line
-from limeline.segment.detection import Detection
+from limeline.segment.detection import Cutout, Detection
 from limeline.segment.scale import square
 from limeline.segment.shapes import filled, outlines
 
@@ -57,7 +57,7 @@ def salience(image: np.ndarray) -> np.ndarray:
     return cv2.resize(session.inner_session.run(None, feed)[0][0, 0], image.shape[1::-1])
 
 
-def cut_with_rembg(image: np.ndarray, detection: Detection) -> tuple[np.ndarray, np.ndarray] | None:
+def cut_with_rembg(image: np.ndarray, detection: Detection) -> Cutout | None:
     """A window around a whole object, and rembg's mask of it. None if rembg does not find that object."""
     margin_px = 0.3 * detection.area_px**0.5
     x0, y0, x1, y1 = detection.window(margin_px, image)
@@ -68,4 +68,4 @@ def cut_with_rembg(image: np.ndarray, detection: Detection) -> tuple[np.ndarray,
     outline = max(found, key=cv2.contourArea, default=None)
     if outline is None or cv2.contourArea(outline) < 0.7 * detection.area_px:
         return None
-    return window, filled(outline, window.shape)
+    return window, filled(outline, window.shape), 1

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-_CONVEX = 0.94  # an outline that fills this share of its hull is one object
-ROUND = 0.9
+_CONVEX = 0.975  # an outline that fills this share of its hull is one object
+ROUND = 0.92
 _NECK = 0.75  # two objects meet in a neck narrower than this share of the smaller one
 
 
@@ -43,7 +43,8 @@ def part(outline: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
 
 
 def solidity(outline: np.ndarray) -> float:
-    return cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
+    """The share of its hull that the outline fills, allowing for the steps between pixels."""
+    return (cv2.contourArea(outline) + 0.2 * len(outline)) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
 
 
 def _cores(depth: np.ndarray, level: float) -> list[np.ndarray]:

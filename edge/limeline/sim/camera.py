@@ -9,6 +9,7 @@ import numpy as np
 from limeline.capture.recording import Recording
 from limeline.config.sim import SimConfig
 from limeline.sim.cutouts import Cutout
+from limeline.sim.debris import DEBRIS, Debris
 from limeline.sim.layout import Layout, TrueFruit
 from limeline.sim.limes import Lime
 from limeline.sim.scenery import Scenery
@@ -17,10 +18,16 @@ _SHADOW_DEPTH = 0.35
 
 
 class _Sprite:
-    def __init__(self, fruit: TrueFruit, seed: int) -> None:
-        rng = np.random.default_rng([seed, fruit.id, 1])
+    def __init__(self, fruit: TrueFruit, config: SimConfig) -> None:
+        rng = np.random.default_rng([config.seed, fruit.id, 1])
         self.fruit = fruit
-        self.body = Cutout(fruit.cutout, fruit.size_px, rng) if fruit.cutout else Lime(fruit.size_px, fruit.defect, rng)
+        self.body: Cutout | Debris | Lime
+        if fruit.cutout:
+            self.body = Cutout(fruit.cutout, fruit.size_px, rng)
+        elif fruit.defect in DEBRIS:
+            self.body = Debris(str(fruit.defect), fruit.size_px, rng)
+        else:
+            self.body = Lime(fruit.size_px, fruit.defect, config.yellower, rng)
         self.cover = cv2.merge([self.body.alpha] * 3)
         blur_px = int(fruit.size_px / 16) + 1
         shadow = cv2.copyMakeBorder(self.cover, *[blur_px] * 4, cv2.BORDER_CONSTANT)
@@ -29,8 +36,8 @@ class _Sprite:
 
 class Simulator:
     def __init__(self, config: SimConfig) -> None:
-        self.layout = layout = Layout(config)
-        self._scenery = Scenery(layout.length_px, layout.breadth_px, config.belt, np.random.default_rng(config.seed))
+        self.layout = Layout(config)
+        self._scenery = Scenery(self.layout)
         self._sprites: dict[int, _Sprite] = {}
 
     def recording(self) -> Recording:
@@ -39,7 +46,7 @@ class Simulator:
         return Recording(images, self.layout.config.fps, length)
 
     def image(self, frame: int) -> np.ndarray:
-        image = self._scenery.belt(self.layout.travel_px(frame))
+        image = self._scenery.belt(self.layout.motion.travel_px(frame))
         placed = self._place(frame)
         for sprite, x in placed:
             size_px = sprite.fruit.size_px
@@ -65,9 +72,11 @@ class Simulator:
 
     def _place(self, frame: int) -> list[tuple[_Sprite, float]]:
         layout, config = self.layout, self.layout.config
-        travel_px = layout.travel_px(frame)
+        travel_px = layout.motion.travel_px(frame)
         numbers = layout.numbers_between(travel_px - layout.length_px - config.fruit_px, travel_px + config.fruit_px)
-        self._sprites = {n: self._sprites.get(n) or _Sprite(layout.fruit(n), config.seed) for n in numbers}
+        middle_px, reach_px = travel_px - layout.length_px / 2, layout.length_px / 2 + config.fruit_px
+        near = [fruit for fruit in map(layout.fruit, numbers) if abs(fruit.belt_px - middle_px) < reach_px]
+        self._sprites = {fruit.id: self._sprites.get(fruit.id) or _Sprite(fruit, config) for fruit in near}
         return [(sprite, travel_px - sprite.fruit.belt_px) for sprite in self._sprites.values()]
 
     def _orient(self, image: np.ndarray) -> np.ndarray:

@@ -35,11 +35,11 @@ def film(config: SimConfig, path: Path, progress: Progress = no_progress) -> Lay
 
 
 def write_truth(layout: Layout, path: Path) -> None:
-    """For each fruit: what it is, and where it is in the frame in which it is nearest the middle."""
+    """For each fruit: what it is, and where it is in the frame in which it reaches the middle."""
     config, lines = layout.config, []
     for fruit in map(layout.fruit, range(config.fruit or 0)):
-        frame = max(0, round((fruit.belt_px + layout.length_px / 2) / layout.travel_px(1)))
-        along_px = layout.travel_px(frame) - fruit.belt_px
+        frame = layout.motion.frames_to(fruit.belt_px + layout.length_px / 2)
+        along_px = layout.motion.travel_px(frame) - fruit.belt_px
         point = layout.length_px - along_px if layout.reversed else along_px, fruit.across_px
         x_px, y_px = (round(value, 1) for value in (point if layout.sideways else point[::-1]))
         record = {"id": fruit.id, "lane": fruit.lane, "defect": fruit.defect, "cutout": fruit.cutout}

@@ -1,5 +1,7 @@
 """Where each simulated fruit is, and what it is. All follows from its number, so a run of any length keeps no list."""
 
+import functools
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +10,13 @@ import numpy as np
 from limeline.config.sim import SimConfig
 from limeline.errors import InputError
 from limeline.images import require_images
+from limeline.sim.debris import DEBRIS
 from limeline.sim.limes import DEFECTS
-from limeline.sim.scenery import RAIL_SHARE
+from limeline.sim.motion import Motion
 
+RAIL_SHARE = 0.04  # of the breadth of the picture, on each side
 _LARGEST = 1.08  # of the usual size
+_TOUCHING = 0.89  # between the centres, in lengths: a lime is narrower than it is long
 
 
 @dataclass(frozen=True)
@@ -27,64 +32,66 @@ class TrueFruit:
 
 class Layout:
     def __init__(self, config: SimConfig) -> None:
-        self.config = config
+        self.config, self.motion = config, Motion(config)
+        self.fruit = functools.lru_cache(4096)(self._place)
         self.sideways = config.direction in ("right", "left")
         self.reversed = config.direction in ("left", "up")
         self.length_px, self.breadth_px = (config.width_px, config.height_px)[:: 1 if self.sideways else -1]
-        self._lane_px = self.breadth_px * (1 - 2 * RAIL_SHARE) / config.lanes
-        if self._lane_px < _LARGEST * config.fruit_px:
+        self.lane_px = self.breadth_px * (1 - 2 * RAIL_SHARE) / config.lanes
+        if self.lane_px < _LARGEST * config.fruit_px:
             raise InputError(
                 f"{config.lanes} lanes of {config.fruit_px} px fruit do not fit across {self.breadth_px} px. "
                 "Lower sim.lanes or sim.fruit_px."
             )
-        self._pitch_px = config.spacing * config.fruit_px
-        self._first_px = -self.length_px if config.start_loaded else config.fruit_px
+        self.pitch_px = config.spacing * config.fruit_px
+        self._first_px = self.pitch_px * (-(self.length_px // self.pitch_px) - 1 if config.start_loaded else 1)
         cutouts: list[tuple[Path, str | None]] = []
         for folder, defect in ((config.good, None), (config.bad, "real")):
             cutouts += [(path, defect) for path in require_images(folder)] if folder else []
         self.cutouts = [cutouts[index] for index in np.random.default_rng(config.seed).permutation(len(cutouts))]
-
-    def travel_px(self, frame: int) -> float:
-        return frame * self.config.speed_px_s / self.config.fps
 
     def frames(self) -> int | None:
         """How many it takes for the last fruit to leave. None if there is no last."""
         config = self.config
         if config.fruit is None:
             return None
-        end_px = self._first_px + (config.fruit / config.lanes + 3) * self._pitch_px + self.length_px
-        return int(end_px / config.speed_px_s * config.fps)
+        return self.motion.frames_to(
+            self._first_px + (config.fruit / config.lanes + 3) * self.pitch_px + self.length_px
+        )
 
-    def fruit(self, number: int) -> TrueFruit:
+    def _place(self, number: int) -> TrueFruit:
         config = self.config
         rng = np.random.default_rng([config.seed, number])
         row, lane = divmod(number, config.lanes)
-        slack_px = (self._pitch_px - _LARGEST * config.fruit_px, self._lane_px - _LARGEST * config.fruit_px)
-        along_px, across_px = rng.uniform(-0.35, 0.35, 2) * slack_px
+        in_cup = config.surface == "cups"
+        slack_px = (self.pitch_px - _LARGEST * config.fruit_px, self.lane_px - _LARGEST * config.fruit_px)
+        along_px, across_px = rng.uniform(-0.35, 0.35, 2) * slack_px * (0.1 if in_cup else 1)
         cutout, defect = self.cutouts[number % len(self.cutouts)] if self.cutouts else (None, None)
         if not cutout and rng.random() < config.defect_share:
             defect = DEFECTS[rng.integers(len(DEFECTS))]
-        return TrueFruit(
-            number,
-            lane,
-            defect,
-            cutout,
-            config.fruit_px * rng.uniform(2 - _LARGEST, _LARGEST),
-            self._first_px + (row + 0.5 + lane * 0.382 % 1) * self._pitch_px + along_px,
-            self.breadth_px * RAIL_SHARE + (lane + 0.5) * self._lane_px + across_px,
-        )
+        size_px = config.fruit_px * rng.uniform(2 - _LARGEST, _LARGEST)
+        belt_px = self._first_px + (row + 0.5 + (0 if in_cup else lane * 0.382 % 1)) * self.pitch_px + along_px
+        across_px += self.breadth_px * RAIL_SHARE + (lane + 0.5) * self.lane_px
+        if rng.random() < config.debris_share:
+            cutout, defect = None, DEBRIS[rng.integers(len(DEBRIS))]
+        # Of three rows, each outer fruit may roll against the middle one. This chance gives the share asked for.
+        if (side := row % 3 - 1) and rng.random() < 2 - math.sqrt(4 - 3 * config.touching_share):
+            middle = self.fruit(number - side * config.lanes)
+            belt_px = middle.belt_px + side * _TOUCHING * (middle.size_px + size_px) / 2
+            across_px = middle.across_px + 0.2 * (across_px - middle.across_px)
+        return TrueFruit(number, lane, defect, cutout, size_px, belt_px, across_px)
 
     def numbers_between(self, start_px: float, end_px: float) -> range:
         """At least the fruit whose `belt_px` is in that stretch."""
-        first, last = ((edge - self._first_px) // self._pitch_px for edge in (start_px, end_px))
+        first, last = ((edge - self._first_px) // self.pitch_px for edge in (start_px, end_px))
         lanes, limit = self.config.lanes, self.config.fruit
-        end = int(last + 1) * lanes
-        return range(max(int(first - 1), 0) * lanes, end if limit is None else min(end, limit))
+        end = int(last + 2) * lanes
+        return range(max(int(first - 2), 0) * lanes, end if limit is None else min(end, limit))
 
     def fruit_at(self, frame: int, x_px: float, y_px: float) -> TrueFruit | None:
         """The fruit that lies at this point of this frame."""
         along_px, across_px = (x_px, y_px) if self.sideways else (y_px, x_px)
-        belt_px = self.travel_px(frame) - (self.length_px - along_px if self.reversed else along_px)
+        belt_px = self.motion.travel_px(frame) - (self.length_px - along_px if self.reversed else along_px)
         reach_px = 0.6 * self.config.fruit_px
         near = map(self.fruit, self.numbers_between(belt_px - reach_px, belt_px + reach_px))
         distances = {fruit: np.hypot(fruit.belt_px - belt_px, fruit.across_px - across_px) for fruit in near}

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 DEFECTS = ("rot", "scab", "spots", "yellowing")
+_YELLOW = (45, 195, 195)
 _ROWS, _COLUMNS = 192, 384
 _LAMP = np.array([-0.3, -0.4, 0.866], np.float32)
 _LATITUDE = np.linspace(-np.pi / 2, np.pi / 2, _ROWS, dtype=np.float32)[:, None]
@@ -11,8 +12,8 @@ _LONGITUDE = np.linspace(0, 2 * np.pi, _COLUMNS, endpoint=False, dtype=np.float3
 
 
 class Lime:
-    def __init__(self, size_px: float, defect: str | None, rng: np.random.Generator) -> None:
-        self._skin = _skin(defect, rng)
+    def __init__(self, size_px: float, defect: str | None, yellower: float, rng: np.random.Generator) -> None:
+        self._skin = _skin(defect, yellower, rng)
         if size_px < _ROWS / 2:
             self._skin = cv2.GaussianBlur(self._skin, (0, 0), _ROWS / size_px / 4)
         self._phase = rng.random()
@@ -39,8 +40,9 @@ class Lime:
         return cv2.add(cv2.multiply(skin, self._light, scale=1 / 255), self._glare)
 
 
-def _skin(defect: str | None, rng: np.random.Generator) -> np.ndarray:
+def _skin(defect: str | None, yellower: float, rng: np.random.Generator) -> np.ndarray:
     green = np.array([38, 150, 88]) * rng.uniform(0.9, 1.1) + rng.normal(0, [3, 3, 6])
+    green += yellower * (_YELLOW - green)
     mottle, pores = _noise(rng, 24), _noise(rng, 2)
     skin = cv2.transform(cv2.merge([mottle, pores]), np.column_stack([[2, 6, 8], [3, 6, 5], green]))
     stem = np.broadcast_to(np.clip((_LATITUDE - 1.38) * 20, 0, 1), mottle.shape)
@@ -54,7 +56,7 @@ def _skin(defect: str | None, rng: np.random.Generator) -> np.ndarray:
         for _ in range(rng.integers(3, 9)):
             skin = _paint(skin, (18, 28, 35), 0.9 * _patch(rng, rng.uniform(0.05, 0.11), 0.3))
     elif defect == "yellowing":
-        skin = _paint(skin, (45, 195, 195), rng.uniform(0.5, 0.9) * _patch(rng, rng.uniform(1.0, 2.0), 0.7))
+        skin = _paint(skin, _YELLOW, rng.uniform(0.5, 0.9) * _patch(rng, rng.uniform(1.0, 2.0), 0.7))
     return cv2.convertScaleAbs(np.maximum(skin, 0))
 
 

@@ -19,13 +19,13 @@ class Scorecard:
             self.counts["phantom"] += 1
             return None
         self._open.setdefault(fruit.id, []).append(decision)
-        long_gone_px = self._layout.travel_px(decision.frame) - 3 * self._layout.length_px
+        long_gone_px = self._layout.motion.travel_px(decision.frame) - 3 * self._layout.length_px
         self._close(self._layout.numbers_between(long_gone_px, long_gone_px).start, decision.frame)
         return fruit
 
     def finish(self, frames: int) -> Counter[str]:
         """Count the rest, after that many frames."""
-        end_px = self._layout.travel_px(frames) + self._layout.config.fruit_px
+        end_px = self._layout.motion.travel_px(frames) + self._layout.config.fruit_px
         self._close(self._layout.numbers_between(end_px, end_px).stop, frames - 1)
         return self.counts
 
@@ -46,8 +46,8 @@ class Scorecard:
         layout = self._layout
         for fruit in map(layout.fruit, range(self._closed, end)):
             decisions = self._open.pop(fruit.id, [])
-            margin_px = 0.6 * fruit.size_px + layout.travel_px(1)
-            if not margin_px - layout.length_px < fruit.belt_px < layout.travel_px(last_frame) - margin_px:
+            margin_px = 0.6 * fruit.size_px + layout.config.speed_px_s / layout.config.fps
+            if not margin_px - layout.length_px < fruit.belt_px < layout.motion.travel_px(last_frame) - margin_px:
                 self.counts["cut off"] += len(decisions)
                 continue
             kind = "defective" if fruit.defect else "good"

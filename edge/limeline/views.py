@@ -1,0 +1,42 @@
+"""Which sightings of a fruit are judged."""
+
+from collections import deque
+
+import numpy as np
+
+from limeline.segment.detection import Detection
+
+VIEWS = 4
+_CLUMP_AREA, _CLUMP_ROUNDNESS = 1.5, 0.8  # against the usual fruit
+_FEWEST_KNOWN = 5
+
+
+def view_due(taken: int, travelled_px: float, room_px: float, step_px: float) -> bool:
+    """Views are spread over the fruit's path, so that a rolling one shows all its sides.
+
+    It has come `travelled_px` since its last view, and can go `room_px` more and still be whole.
+    """
+    left = VIEWS - taken
+    if not taken or not left or step_px <= 0:
+        return not taken
+    return travelled_px >= (travelled_px + room_px) / (left + 0.3) or room_px < (left + 0.5) * step_px
+
+
+class Usual:
+    """The size and shape of the fruit that have passed lately."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, float]] = deque(maxlen=101)
+        self._median: np.ndarray | None = None
+
+    def add(self, detections: list[Detection]) -> None:
+        self._recent.extend((detection.area_px, detection.roundness) for detection in detections)
+        if detections and len(self._recent) >= _FEWEST_KNOWN:
+            self._median = np.median(self._recent, axis=0)
+
+    def is_clump(self, detection: Detection) -> bool:
+        """A large fruit is as round as a small one. Two that touch are not."""
+        if self._median is None:
+            return False
+        area_px, roundness = self._median
+        return bool(detection.area_px > _CLUMP_AREA * area_px and detection.roundness < _CLUMP_ROUNDNESS * roundness)

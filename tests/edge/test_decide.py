@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.special import logsumexp
+from scipy.stats import multivariate_normal
+
+from limeline.config.sim import SimConfig
+from limeline.config.vision import LineConfig
+from limeline.decide import judge
+from limeline.errors import Fault
+from limeline.inspector import Inspector
+from limeline.model.manifest import Limit
+from limeline.pipeline import Pipeline
+from limeline.score import Density, Scorer
+from limeline.sim.camera import Simulator
+from support import SMALL_BELT, sort_simulated
+
+SCORER = Scorer(
+    [
+        Limit(reason="spot", measure="reconstruction_error", median=1, threshold=3),
+        Limit(reason="surface", measure="log_density", median=-10, threshold=-20),
+    ],
+    ["reconstruction_error", "log_density"],
+)
+
+
+def test_the_density_is_the_exact_sum_even_far_from_every_point():
+    rng = np.random.default_rng(0)
+    points, latent = rng.normal(5, 1, (200, 160)), rng.normal(5, 1, (6, 160)) * [[1], [1], [1], [2], [9], [50]]
+    exact = logsumexp([multivariate_normal(point, 1.5**2).logpdf(latent) for point in points], axis=0, b=1 / 200)
+    np.testing.assert_allclose(Density(points, 1.5).log_density(latent.astype(np.float32)), exact, rtol=1e-4)
+
+
+def test_the_worst_test_of_the_worst_view_decides_and_is_not_clipped():
+    judgement = judge(np.array([[1.0, -10], [4, -12], [2, -110]]), SCORER)
+    assert vars(judgement) == {
+        "verdict": "reject",
+        "reason": "surface",
+        "score": 10,
+        "reconstruction_error": 2,
+        "log_density": -110,
+    }
+    assert judge(np.array([[3.0, -20]]), SCORER).verdict == "accept"
+
+
+@settings(derandomize=True)
+@given(arrays(float, st.tuples(st.integers(0, 4), st.just(2)), elements=st.floats(width=32)))
+def test_only_finite_figures_within_the_thresholds_accept(figures):
+    judgement = judge(figures, SCORER)
+    within = len(figures) and np.isfinite(figures).all() and (figures * [1, -1] <= [3, 20]).all()
+    assert (judgement.verdict == "accept") == bool(within)
+    assert judgement.score is None or np.isfinite(judgement.score)
+
+
+def test_simulated_limes_are_sorted(inspector):
+    _, counts = sort_simulated(inspector, fruit=180, defect_share=0.4, seed=5)
+    assert counts["once"] == 180
+    assert counts["defective ejected"] >= 0.9 * counts["defective"] and counts["good ejected"] <= 0.08 * counts["good"]
+
+
+@pytest.mark.parametrize("eject", [True, False])
+def test_one_batch_a_frame_and_no_accept_after_the_engine_fails(inspector, eject):
+    batches = []
+
+    class Failing(Inspector):
+        def measure(self, crops):
+            batches.append(len(crops))
+            if frame.index >= 60:
+                raise Fault("It broke.")
+            return super().measure(crops)
+
+    pipeline = Pipeline(Failing(inspector.model, inspector.engine), LineConfig(eject_uninspected=eject))
+    late = []
+    for frame in Simulator(SimConfig(**SMALL_BELT, fruit=45)).recording().frames():
+        before, decisions = len(batches), pipeline.step(frame)
+        assert len(batches) - before <= 1
+        late += decisions if frame.index >= 60 else []
+    assert max(batches) > 1 and len(late) > 10 and pipeline.fault == "engine_failed"
+    assert {(d.verdict, d.reason, d.eject) for d in late} == {("uninspected", "engine_failed", eject)}
