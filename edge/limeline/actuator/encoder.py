@@ -1,0 +1,54 @@
+"""Reads an encoder on a thread of its own, so that waiting for it never delays a shot."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from typing import Protocol
+
+from limeline.config.actuator import ActuatorConfig
+
+Reading = tuple[float, int | None]
+"""A time on the monotonic clock and the count then, or None if pulses were missed."""
+_PERIOD_S = 0.004
+_BACKLOG = 10_000
+
+
+class Counter(Protocol):
+    def read(self) -> list[Reading]:
+        """Nothing while the hardware cannot be reached."""
+
+    def close(self) -> None: ...
+
+
+class Encoder:
+    def __init__(self, counter: Counter) -> None:
+        self._counter = counter
+        self._readings: deque[Reading] = deque(maxlen=_BACKLOG)
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._read, daemon=True)
+        self._thread.start()
+
+    def readings(self) -> Iterator[Reading]:
+        while self._readings:
+            yield self._readings.popleft()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join()
+        self._counter.close()
+
+    def _read(self) -> None:
+        while not self._closed.wait(_PERIOD_S):
+            self._readings.extend(self._counter.read())
+
+
+def open_encoder(config: ActuatorConfig) -> Encoder | None:
+    if config.encoder.source == "gpio":
+        from limeline.actuator.gpio import GpioCounter
+
+        return Encoder(GpioCounter(config))
+    if config.encoder.source == "modbus":
+        from limeline.actuator.modbus import ModbusCounter
+
+        return Encoder(ModbusCounter(config.encoder))
+    return None
