@@ -5,7 +5,7 @@ from collections import deque
 
 from limeline.messages import Decision, Status
 
-_HISTORY_S = 10.0
+_HISTORY_S = 60.0  # a decision may be placed by a frame as old as its expiry
 _SPEED_SPAN_S = 0.05
 _ENCODER_COAST_S = 0.3
 _FASTEST_MM_S = 10_000
