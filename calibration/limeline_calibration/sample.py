@@ -38,6 +38,11 @@ class Sample:
     def __len__(self) -> int:
         return len(self.names)
 
+    def views(self, numbers: np.ndarray) -> list[np.ndarray]:
+        """The crops of each of these fruit."""
+        starts, ends = (np.searchsorted(self.fruit, numbers, side) for side in ("left", "right"))
+        return [self.crops[start:end] for start, end in zip(starts, ends, strict=True)]
+
     @property
     def origin(self) -> Origin:
         views = int(np.bincount(self.fruit).max())

@@ -7,21 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from limeline.errors import InputError
-from limeline.model.manifest import Calibration, Limit, Origin
+from limeline.model.manifest import Calibration, Check, Limit, Origin
 from limeline.views import VIEWS
 
 DEFAULT_RATE = 0.02
 _TAIL = 0.8, 0.97  # the quantiles between which the steepness of a test's tail is measured
-
-
-@dataclass(frozen=True)
-class Check:
-    """A test before it has a threshold."""
-
-    reason: str
-    measure: str
-    side: int  # 1 if a high figure is bad, -1 if a low one is
-    share: float = 1.0  # of the false rejects, relative to the other tests
 
 
 @dataclass(frozen=True)
@@ -33,6 +23,10 @@ class Figures:
     def badness(self, checks: Sequence[Check]) -> np.ndarray:
         """For each view and test, a figure that is higher the worse it is."""
         return np.column_stack([check.side * self.values[:, self.measures.index(check.measure)] for check in checks])
+
+    def without(self, numbers: np.ndarray) -> "Figures":
+        kept = ~np.isin(self.fruit, numbers)
+        return Figures(self.values[kept], self.fruit[kept], self.measures)
 
     def worst(self, of_views: np.ndarray) -> np.ndarray:
         """For each fruit, the highest over its views."""
@@ -53,9 +47,9 @@ def for_rate(figures: Figures, checks: Sequence[Check], rate: float, origin: Ori
     return Calibration(rule="false_reject_rate", false_reject_rate=rate, origin=origin, still=still, belt=belt)
 
 
-def min_max(figures: Figures, origin: Origin, reasons: dict[str, str]) -> Calibration:
+def min_max(figures: Figures, origin: Origin, checks: Sequence[Check]) -> Calibration:
     """The paper's rule: each figure must lie between the least and the greatest seen."""
-    checks = [Check(reason, measure, side) for measure, reason in reasons.items() for side in (1, -1)]
+    checks = [check.model_copy(update={"side": side}) for check in checks for side in (1, -1)]
     views = figures.badness(checks)
     limits = _as_limits(checks, np.median(views, axis=0), views.max(axis=0))
     rate = len(checks) / (origin.fruit + 1)  # at most: each limit is passed by 1 in n + 1
@@ -67,11 +61,14 @@ def _limits(badness: np.ndarray, checks: Sequence[Check], rate: float, chances: 
 
     One cut, at an order statistic, is what makes the rate hold for the tests together.
     """
-    median, low, high = np.quantile(badness, (0.5, *_TAIL), axis=0)
+    median, low, high, upper = np.quantile(badness, (0.5, *_TAIL, 0.95), axis=0)
     unit = np.maximum(high - low, 1e-9) / math.log((1 - _TAIL[0]) / (1 - _TAIL[1]))
     zero = high - unit * np.log([check.share for check in checks])
-    cut = np.quantile(((badness - zero) / unit).max(axis=1), 1 - rate, method="weibull") + math.log(chances)
-    return _as_limits(checks, median, np.maximum(zero + unit * cut, (median + low) / 2))
+    floors = np.array([-np.inf if check.floor is None else check.floor for check in checks])
+    floors = np.maximum(floors, median + [check.margin or 0.1 for check in checks] * (upper - median))
+    rarity = np.where(badness > floors, (badness - zero) / unit, -1e3).max(axis=1)
+    cut = np.quantile(rarity, 1 - rate, method="weibull") + math.log(chances)
+    return _as_limits(checks, median, np.maximum(zero + unit * cut, floors))
 
 
 def _as_limits(checks: Sequence[Check], medians: np.ndarray, thresholds: np.ndarray) -> list[Limit]:

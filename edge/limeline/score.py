@@ -19,7 +19,8 @@ class Density:
         self._centre = self.points.mean(axis=0)  # keeps the squares small enough for float32
         scaled = (self.points - self._centre) / np.float32(bandwidth)
         self._scaled, self._half_squares = np.ascontiguousarray(scaled.T), (scaled**2).sum(axis=1) / 2
-        self._log_norm = np.log(count) + dimensions / 2 * np.log(2 * np.pi * bandwidth**2)
+        self.log_peak = -dimensions / 2 * np.log(2 * np.pi * bandwidth**2)  # that of one kernel, which none can exceed
+        self._log_norm = np.log(count) - self.log_peak
 
     def log_density(self, latent: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore", over="ignore"):  # a broken latent gives NaN, which never accepts

@@ -36,7 +36,7 @@ class Track:
         """False for a flicker of noise, a shadow at the edge, or a piece that briefly broke off a mask."""
         if self.fragment:
             return self.whole_hits >= 3
-        return self.whole_hits >= 2 or self.misses <= self.hits // 4
+        return self.whole_hits >= 4 or self.misses <= self.hits // 4 + self.whole_hits
 
 
 class Tracker:
@@ -57,17 +57,18 @@ class Tracker:
             self.velocity = hint / frames
         seen = np.array([detection.box for detection in detections]).reshape(-1, 4)
         known = np.array([track.box for track in self.tracks]).reshape(-1, 4)
-        shift = self._shift(known, seen, frames)
-        expected = known + np.tile(shift, 2)
-        iou, of_track, of_detection = self._overlaps(expected, seen)
+        shift = self._shift(known[[not track.hidden for track in self.tracks]], seen, frames)
+        step = np.tile(shift, 2)
+        iou, of_track, of_detection = self._overlaps(known + step, seen)
         covered = of_track > _COVERED
         # A detection that covers two objects known to be separate is both, and a view of neither.
         separate = np.array([track.whole_hits > 0 and track.real for track in self.tracks], bool)
         merged = (covered & (of_detection > _PART))[separate].sum(axis=0) > 1
         pairs = _best_pairs(np.where(merged, 0, iou))
-        self.measured = bool(pairs)
-        if pairs:
-            moves = _moves(known[list(pairs)], seen[list(pairs.values())])
+        sure = {row: column for row, column in pairs.items() if iou[row, column] > _GOOD_FIT}
+        self.measured = bool(sure)
+        if sure:
+            moves = _moves(known[list(sure)], seen[list(sure.values())])
             shift = np.array([_typical(moves[:, axis], shift[axis], 1.5 * self._pad[2]) for axis in (0, 1)])
             self.velocity = shift / frames
 
@@ -79,7 +80,7 @@ class Tracker:
             elif covered[index].any() and not (separate[index] and (merged[covered[index]].any() or track.hits > 5)):
                 continue  # a piece of the object that now covers it
             else:
-                track.box, track.hidden = expected[index], True
+                track.box, track.hidden = np.where(np.isinf(track.box), self._clip(track.box), track.box) + step, True
                 # A sliver at the edge is too thin to be found, and may stay there while the belt stands.
                 track.misses += self._in_view(track.box, 6) and not covered[index].any()
                 if not self._in_view(track.box, 1) or track.misses > _LOST_FRAMES:
@@ -105,9 +106,11 @@ class Tracker:
             return predicted
         sizes = np.diff(self._clip(known).reshape(-1, 2, 2), axis=1).max(axis=(1, 2))
         reach = self._size.max() / 3 if self.velocity is None else max(sizes.max(), 2.2 * np.hypot(*predicted))
-        options = [predicted, 2 * predicted]  # the second for a frame that was dropped unnoticed
-        for box in known[np.argsort(-sizes)[:_VOTERS]]:
-            moves = _moves(box, seen)
+        options = [predicted, 2 * predicted, 0 * predicted]  # the second for a frame that was dropped unnoticed
+        # A box that the frame cuts off fits any shift, so it has a vote only while nothing better is known.
+        trusted = [np.isfinite(boxes).all(axis=1) | (self.velocity is None) for boxes in (known, seen)]
+        for box in known[trusted[0]][np.argsort(-sizes[trusted[0]])[:_VOTERS]]:
+            moves = _moves(box, seen[trusted[1]])
             moves = np.where(np.isnan(moves), predicted, moves)
             distance, off_axis = np.hypot(*(moves - predicted).T), np.abs(moves).min(axis=1)
             likely = np.flatnonzero((distance <= reach) & (off_axis <= 0.3 * np.abs(moves).max(axis=1) + 4))
@@ -119,7 +122,9 @@ class Tracker:
             change = min(np.hypot(*(shift - predicted)), np.hypot(*(shift - 2 * predicted)) + 0.3 * scale)
             return self._fit(known, seen, shift) - 0.2 * change / scale
 
-        return max(options, key=merit)
+        best = max(options, key=merit)
+        # A mask that changes shape fits no shift well, and says nothing about the belt.
+        return best if self.velocity is None or self._fit(known, seen, best) > _GOOD_FIT else predicted
 
     def _fit(self, known: np.ndarray, seen: np.ndarray, shift: np.ndarray) -> float:
         """The mean overlap of the objects that this shift puts in both frames, each weighted by how much shows."""

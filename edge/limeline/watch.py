@@ -130,7 +130,7 @@ class Watcher:
             )
         self.last = frame
         for track in gone:
-            if self.odometer.cut_off(track.box) != (True, False):  # one that backs out will come again
+            if self.odometer.cut_off(track.last.box) != (True, False):  # one that backs out will come again
                 self._pass(track, sight)
         for track in tracker.tracks:
             # One that comes in from downstream has been through, and the belt is creeping back.

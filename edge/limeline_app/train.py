@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 )
 @click.argument("good", type=cli.EXISTING)
 @click.option("--out", type=cli.PATH, metavar="MODEL", help="The model folder.  [default: the active model]")
+@click.option("--bad", type=cli.EXISTING, metavar="DIR", help="10 to 50 known defects, to do better on their kinds.")
 @click.option("--arch", type=click.Choice(["default", "paper"]), default="default", help="paper needs torch.")
 @click.option(
     "--false-reject-rate",
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 @click.option("--weights", type=cli.EXISTING, help="A folder with the encoder's weights, in place of the hub.")
 @click.option("--epochs", type=click.IntRange(1), default=500, help="The most that --arch paper trains for.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
-def main(good: Path, out: Path | None, segmenter: "SegmenterName | None", **options: Any) -> None:
+def main(good: Path, out: Path | None, bad: Path | None, segmenter: "SegmenterName | None", **options: Any) -> None:
     """Teach a model from GOOD: a folder of photos or cut-outs of good fruit, or a video of them on the belt."""
     from limeline.selection import make_recipe_folder, read_selection
     from limeline_app.output import progress
@@ -38,7 +39,7 @@ def main(good: Path, out: Path | None, segmenter: "SegmenterName | None", **opti
     lesson, folder = Lesson(**options), out or make_recipe_folder(read_selection().recipe)
     prepare(lesson, folder)
     sample = gather(good, segmenter or "belt", progress)
-    model = teach(sample, folder, lesson, progress)
+    model = teach(sample, folder, lesson, progress, gather(bad, segmenter or "belt", progress) if bad else None)
     click.echo(
         f"Taught model {model.id} from {len(sample)} fruit ({len(sample.crops)} views), in {folder}.\n"
         f"Expected false rejects: {model.calibration.false_reject_rate:.1%} of good fruit."

@@ -77,9 +77,9 @@ def test_an_empty_belt_yields_nothing(surface):
     assert sort_frames(Frame(n, n / 30, simulator.image(n)) for n in range(90)) == []
 
 
-@pytest.mark.parametrize("scale", [1, 2])
-def test_the_real_clip_holds_four_things(data, scale):
-    frames = open_video(data / "clips/produce.gif").frames()
+@pytest.mark.parametrize(("scale", "start"), [(1, 0), (1, 10), (1, 25), (0.7, 0), (2.67, 0)])
+def test_the_real_clip_holds_four_things(data, scale, start):
+    frames = list(open_video(data / "clips/produce.gif").frames())[start:]
     decisions = sort_frames(replace(f, image=cv2.resize(f.image, None, fx=scale, fy=scale)) for f in frames)
     assert [decision.direction for decision in decisions] == ["left"] * 4
 

@@ -55,18 +55,21 @@ class Encoder:
     def __init__(self, graph: Graph, weights: Weights) -> None:
         self._graph, self._weights = graph, weights
 
-    def maps(self, standardised: Tensor) -> dict[str, Tensor]:
-        """Feature maps by timm's name for the layer, at 48, 24 and 12 cells a side."""
-        maps = {}
+    def maps(self, standardised: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Feature maps of 48, 24 and 12 cells a side. The network's later stages find fewer defects."""
         x = self._layer(standardised, "conv_stem", "bn1", stride=2)
         x = self._layer(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1")
-        x = maps["blocks.0.0"] = self._layer(x, "blocks.0.0.conv_pw", "blocks.0.0.bn2", linear=True)
-        for block, stride in (("blocks.1.0", 2), ("blocks.1.1", 1), ("blocks.2.0", 2)):
-            y = maps[f"{block}.bn1"] = self._layer(x, f"{block}.conv_pw", f"{block}.bn1")
-            y = maps[f"{block}.bn2"] = self._layer(y, f"{block}.conv_dw", f"{block}.bn2", stride)
-            y = self._layer(y, f"{block}.conv_pwl", f"{block}.bn3", linear=True)
-            x = maps[block] = y if stride > 1 else self._graph.op("Add", x, y, half_safe=True)
-        return maps
+        fine = self._layer(x, "blocks.0.0.conv_pw", "blocks.0.0.bn2", linear=True)
+        x = self._block(fine, "blocks.1.0", 2)
+        middle = self._graph.op("Add", x, self._block(x, "blocks.1.1", 1), half_safe=True)
+        return fine, middle, self._expand(middle, "blocks.2.0", 2)
+
+    def _block(self, x: Tensor, block: str, stride: int) -> Tensor:
+        return self._layer(self._expand(x, block, stride), f"{block}.conv_pwl", f"{block}.bn3", linear=True)
+
+    def _expand(self, x: Tensor, block: str, stride: int) -> Tensor:
+        x = self._layer(x, f"{block}.conv_pw", f"{block}.bn1")
+        return self._layer(x, f"{block}.conv_dw", f"{block}.bn2", stride)
 
     def _layer(self, x: Tensor, conv: str, norm: str, stride: int = 1, linear: bool = False) -> Tensor:
         """A convolution with its batch norm folded in, then ReLU6."""

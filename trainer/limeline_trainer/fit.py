@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from limeline.model.manifest import Check
 from limeline.score import Density
-from limeline_calibration.thresholds import Check, Figures
+from limeline_calibration.thresholds import Figures
 
 FOLDS = 5
-MAX_POINTS = 1024  # of the KDE, so that scoring costs the same after any amount of teaching
+_RUN = 25
+MAX_POINTS = 256  # of the KDE, so that scoring costs the same after any amount of teaching
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,14 @@ class Fit:
     density: Density
     checks: list[Check]
     held_out: Figures  # of each teaching view, from a fit that did not see its fruit
+    suspects: np.ndarray  # the numbers of the fruit that were left out, as unlike the rest
 
 
 def folds(fruit: np.ndarray) -> np.ndarray:
-    """The fold of each view. Folds are runs of fruit, because neighbouring photos often show the same one."""
-    return fruit * FOLDS // (fruit.max() + 1)
+    """The fold of each view. Runs of fruit are dealt to the folds, because neighbouring photos often show one fruit."""
+    count = int(fruit.max()) + 1
+    runs = FOLDS * int(np.clip(count // (FOLDS * _RUN), 1, 4))
+    return fruit * runs // count % FOLDS
 
 
 def evenly(count: int, most: int) -> np.ndarray:

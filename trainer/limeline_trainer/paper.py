@@ -5,15 +5,19 @@ from typing import Any
 import numpy as np
 
 from limeline.engine.cpu import OnnxRuntimeEngine
+from limeline.model.manifest import Check
 from limeline.score import Density, measure
 from limeline_calibration.sample import Sample
-from limeline_calibration.thresholds import Check, Figures
+from limeline_calibration.thresholds import Figures
 from limeline_trainer.fit import FOLDS, MAX_POINTS, Fit, evenly, folds
 from limeline_trainer.graph import Graph
 
 CHANNELS = (3, 16, 8, 3, 3, 8, 16, 3)
 POOLS = (2, 4, 4)
-REASONS = {"reconstruction_error": "blemish", "log_density": "surface"}
+CHECKS = [
+    Check(reason="blemish", measure="reconstruction_error"),
+    Check(reason="unusual", measure="log_density", side=-1),
+]
 _NEAREST: dict[str, Any] = {"mode": "nearest", "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
 Layers = list[tuple[np.ndarray, np.ndarray]]
 
@@ -41,10 +45,9 @@ def fit_density(sample: Sample, graph: bytes) -> Fit:
     bandwidth = max(float(np.sqrt(latent.var(axis=0).mean())), 1e-6) * len(latent) ** (-1 / (latent.shape[1] + 4))
 
     def density(points: np.ndarray) -> Density:
-        return Density(points[evenly(len(points), MAX_POINTS)], bandwidth)
+        return Density(points[evenly(len(points), 4 * MAX_POINTS)], bandwidth)
 
     for unseen in (fold == number for number in range(FOLDS)):
         held_out[unseen] = measure(errors[unseen], latent[unseen], density(latent[~unseen]))
-    checks = [Check(reason, name, side) for (name, reason), side in zip(REASONS.items(), (1, -1), strict=True)]
-    figures = Figures(held_out, sample.fruit, list(REASONS))
-    return Fit(graph, ["reconstruction_error"], density(latent), checks, figures)
+    figures = Figures(held_out, sample.fruit, [check.measure for check in CHECKS])
+    return Fit(graph, ["reconstruction_error"], density(latent), CHECKS, figures, np.empty(0, int))

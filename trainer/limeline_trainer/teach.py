@@ -1,6 +1,7 @@
 """Good fruit in, a calibrated model folder out."""
 
 import importlib.util
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from limeline_trainer import default, paper
 from limeline_trainer.encoder import encoder_weights
 from limeline_trainer.fit import Fit, evenly
 
-FEWEST_FRUIT = 30
+log = logging.getLogger(__name__)
+FEWEST_FRUIT, FEWEST_DEFECTS = 30, 5
 _REFERENCE_CROPS = 24
 
 
@@ -46,7 +48,13 @@ def prepare(lesson: Lesson, folder: Path) -> None:
     check_destination(folder)
 
 
-def teach(sample: Sample, folder: Path, lesson: Lesson | None = None, progress: Progress = no_progress) -> Model:
+def teach(
+    sample: Sample,
+    folder: Path,
+    lesson: Lesson | None = None,
+    progress: Progress = no_progress,
+    bad: Sample | None = None,
+) -> Model:
     lesson = lesson or Lesson()
     if len(sample) < lesson.fruit_needed:
         purpose = f" for {100 * lesson.rate:g}% false rejects" if lesson.rate else ""
@@ -54,20 +62,27 @@ def teach(sample: Sample, folder: Path, lesson: Lesson | None = None, progress: 
             f"Too few good fruit: found {len(sample)}, and teaching needs {lesson.fruit_needed}{purpose}. "
             "Add more; a few hundred is best."
         )
-    fit = _fit(sample, lesson, progress)
+    if bad is not None and lesson.arch == "paper":
+        raise InputError("The paper's network cannot learn from known defects. Leave out --bad or --arch paper.")
+    if bad is not None and len(bad) < FEWEST_DEFECTS:
+        raise InputError(f"Too few known defects: found {len(bad)}, and --bad needs {FEWEST_DEFECTS}. Add more.")
+    fit = _fit(sample, bad, lesson, progress)
+    if len(fit.suspects):
+        names = ", ".join(sample.names[number] for number in fit.suspects[:10])
+        log.warning("Left out %d fruit that are unlike the rest, and may be bad: %s", len(fit.suspects), names)
     if lesson.rate:
-        calibration = thresholds.for_rate(fit.held_out, fit.checks, lesson.rate, sample.origin)
+        calibration = thresholds.for_rate(fit.held_out.without(fit.suspects), fit.checks, lesson.rate, sample.origin)
     else:
-        calibration = thresholds.min_max(fit.held_out, sample.origin, paper.REASONS)
+        calibration = thresholds.min_max(fit.held_out, sample.origin, fit.checks)
     crops = sample.crops[evenly(len(sample.crops), _REFERENCE_CROPS)]
     reference = Reference(crops, *OnnxRuntimeEngine(fit.graph).infer(crops))
-    taught = Taught(lesson.arch, sample.origin, fit.graph, fit.errors, fit.density, reference)
+    taught = Taught(lesson.arch, sample.origin, fit.graph, fit.errors, fit.checks, fit.density, reference)
     return save_model(folder, taught, calibration)
 
 
-def _fit(sample: Sample, lesson: Lesson, progress: Progress) -> Fit:
+def _fit(sample: Sample, bad: Sample | None, lesson: Lesson, progress: Progress) -> Fit:
     if lesson.arch == "default":
-        return default.fit(sample, encoder_weights(lesson.weights), lesson.seed, progress)
+        return default.fit(sample, bad, encoder_weights(lesson.weights), lesson.seed, progress)
     from limeline_trainer.paper_training import train
 
     return paper.fit_density(sample, paper.paper_graph(train(sample, lesson.epochs, lesson.seed, progress).layers))

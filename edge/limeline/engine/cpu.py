@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import onnxruntime
 
-from limeline.engine.interface import INPUT, Outputs
+from limeline.engine.interface import Outputs
 from limeline.errors import Fault, first_line
 
 # A few crops' feature maps fit the processor's cache. A large batch in one call is slower, and far larger.
-_CHUNK = 4
+_CHUNK = 2
 
 
 class OnnxRuntimeEngine:
@@ -23,20 +23,22 @@ class OnnxRuntimeEngine:
             self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise Fault(f"ONNX Runtime cannot load the model: {first_line(error)}. Upgrade it.") from error
+        self._input = self._session.get_inputs()[0].name
 
     def infer(self, crops: np.ndarray) -> Outputs:
         return Outputs(*self.run(crops, Outputs._fields))
 
-    def run(self, crops: np.ndarray, outputs: Sequence[str]) -> list[np.ndarray]:
+    def run(self, batch: np.ndarray | dict[str, np.ndarray], outputs: Sequence[str]) -> list[np.ndarray]:
         """Any of the graph's outputs, by name."""
+        inputs = batch if isinstance(batch, dict) else {self._input: batch}
         try:
             chunks = [
-                self._session.run(outputs, {INPUT: crops[start : start + _CHUNK]})
-                for start in range(0, len(crops), _CHUNK)
+                self._session.run(outputs, {name: values[start : start + _CHUNK] for name, values in inputs.items()})
+                for start in range(0, len(inputs[self._input]), _CHUNK)
             ]
         except Exception as error:
             raise Fault(f"ONNX Runtime failed: {first_line(error)}. Check the box's memory.") from error
-        return [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
+        return chunks[0] if len(chunks) == 1 else [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
 
     def close(self) -> None:
         pass

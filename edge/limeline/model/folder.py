@@ -20,6 +20,7 @@ from limeline.model.manifest import (
     FORMAT_VERSION,
     Arch,
     Calibration,
+    Check,
     Manifest,
     Network,
     Origin,
@@ -49,6 +50,7 @@ class Taught:
     origin: Origin
     graph: bytes
     errors: list[str]
+    checks: list[Check]
     density: Density
     reference: Reference
 
@@ -70,7 +72,9 @@ def load_model(folder: Path) -> Model:
     with np.load(io.BytesIO(_read(folder, network.arrays)), allow_pickle=False) as arrays:
         density = Density(arrays["points"], float(arrays["bandwidth"]))
         reference = Reference(arrays["crops"], arrays["errors"], arrays["latent"])
-    taught = Taught(network.arch, network.origin, _read(folder, network.graph), network.errors, density, reference)
+    taught = Taught(
+        network.arch, network.origin, _read(folder, network.graph), network.errors, network.checks, density, reference
+    )
     limits = [*revision.calibration.still, *revision.calibration.belt]
     if unknown := {limit.measure for limit in limits} - set(taught.measures):
         raise _damaged(folder, f"it sets a limit on {unknown.pop()!r}, which it does not measure")
@@ -114,6 +118,7 @@ def save_model(folder: Path, taught: Taught, calibration: Calibration) -> Model:
             arch=taught.arch,
             origin=taught.origin,
             errors=taught.errors,
+            checks=taught.checks,
             graph=_store(folder, "graph", "onnx", taught.graph),
             arrays=_store(folder, "arrays", "npz", arrays.getvalue()),
         )

@@ -32,10 +32,22 @@ class Origin(Record):
     views: int  # of each fruit, at most
 
 
+class Check(Record):
+    """A test before it has a threshold."""
+
+    reason: str
+    measure: str
+    side: Literal[1, -1] = 1  # 1 if a high figure is bad
+    share: float = 1.0  # of the false rejects, relative to the other tests
+    floor: float | None = None  # a figure up to this always passes
+    margin: float | None = None  # and so does one up to this many times as far out as the 95th percentile
+
+
 class Network(Record):
     arch: Arch
     origin: Origin
     errors: list[str]  # names the columns of the graph's `errors`
+    checks: list[Check]
     graph: StoredFile
     arrays: StoredFile
 
