@@ -22,9 +22,12 @@ class Frame:
 class Source(Protocol):
     dropped: int
     ended: bool
+    withheld: Frame | None
+    """The last frame, if it was unfit to sort. It shows the operator what is wrong."""
 
     @property
-    def fault(self) -> str | None: ...
+    def fault(self) -> str | None:
+        """A word for why no frames are handed over. docs/cameras.md lists them."""
 
     def read(self, timeout_s: float) -> Frame | None:
         """The next frame, or None if there is none in that time."""

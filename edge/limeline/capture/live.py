@@ -6,67 +6,163 @@ import time
 from collections.abc import Callable
 
 import cv2
+import numpy as np
 
-from limeline.capture.frame import Frame
-from limeline.errors import InputError
+from limeline.capture.camera import Camera
+from limeline.capture.frame import Frame, check_frame_size
+from limeline.capture.light import LightCheck
+from limeline.capture.repeats import RepeatCheck
+from limeline.config.camera import CameraConfig
+from limeline.errors import Fault, InputError
+from limeline.outage import Outage
 
 log = logging.getLogger(__name__)
-_SILENT_S = 1.0
+_FIRST_FRAME_S = 2.0
 _RETRY_S = 0.5
+_BLOCKED_S = 3.0  # past every driver's own timeout
+_MOST_BLOCKED = 3
+_CAUSES = {
+    "camera_lost": "it has gone",
+    "camera_hung": "it sends no pictures",
+    "camera_frozen": "it repeats one picture",
+    "camera_resized": "its pictures have changed in size",
+}
 
 
 class LiveSource:
+    """One thread reads each connection, and another replaces the connection when it fails."""
+
     ended = False
 
-    def __init__(self, camera: cv2.VideoCapture, reopen: Callable[[], cv2.VideoCapture]) -> None:
+    def __init__(self, name: str, camera: Camera, reopen: Callable[[], Camera], config: CameraConfig) -> None:
         self.dropped = 0
-        self._reopen = reopen
+        self.withheld: Frame | None = None
+        self.read_back = camera.read_back
+        self._name, self._reopen, self._silence_s = name, reopen, config.silence_ms / 1000
+        self._light = LightCheck(config)
+        self._outage = Outage(f"camera {name}", "Check its cable and its power")
+        self._trouble: str | None = "camera_hung"
+        self._error: Exception | None = None
         self._newest: Frame | None = None
-        self._last_index: int | None = None
+        self._shape: tuple[int, ...] | None = None
+        self._count = 0
+        self._frozen = self._read_any = False
         self._heard_s = time.monotonic()
+        self._camera: Camera | None = None
         self._arrived = threading.Condition()
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._capture, args=(camera,), daemon=True)
+        self._thread = threading.Thread(target=self._supervise, args=(camera,), daemon=True)
         self._thread.start()
+        with self._arrived:  # or every start would begin with a fault
+            self._arrived.wait_for(lambda: self._count or self._error, _FIRST_FRAME_S)
 
     @property
     def fault(self) -> str | None:
-        return "camera_lost" if time.monotonic() - self._heard_s > _SILENT_S else None
+        if self._trouble is None and time.monotonic() - self._heard_s > self._silence_s:
+            return "camera_hung"
+        if self._trouble == "camera_frozen":  # a black picture has no noise either
+            return self._light.fault or self._trouble
+        return self._trouble or self._light.fault
 
     def read(self, timeout_s: float) -> Frame | None:
         with self._arrived:
-            self._arrived.wait_for(lambda: self._newest is not None, timeout_s)
-            frame, self._newest = self._newest, None
-        if frame is not None:
-            if self._last_index is not None:
-                self.dropped += frame.index - self._last_index - 1
-            self._last_index = frame.index
-        return frame
+            self._arrived.wait_for(lambda: self._newest or self._error, timeout_s)
+            if self._error:
+                raise self._error
+            frame, self._newest, self._read_any = self._newest, None, True
+        return None if self.fault else frame
 
     def close(self) -> None:
         self._closed.set()
         self._thread.join(timeout=3)  # a driver may block for longer, and must not hold up the exit
 
-    def _capture(self, camera: cv2.VideoCapture) -> None:
-        index = 0
-        while not self._closed.is_set():
-            readable, image = camera.read()
-            if not readable:
-                camera.release()
-                camera = self._reconnect() or camera
-                continue
-            self._heard_s = time.monotonic()
-            with self._arrived:
-                self._newest = Frame(index, self._heard_s, image, time.time())
-                self._arrived.notify()
-            index += 1
-        camera.release()
+    def _supervise(self, first: Camera) -> None:
+        camera: Camera | None = first
+        readers: list[threading.Thread] = []
+        while camera:
+            self._camera, opened_s = camera, time.monotonic()
+            reader = threading.Thread(target=self._capture, args=(camera,), daemon=True)
+            reader.start()
+            while reader.is_alive() and time.monotonic() - max(opened_s, self._heard_s) < self._silence_s + _BLOCKED_S:
+                reader.join(0.1)
+            if reader.is_alive():
+                self._report("camera_hung")
+            self._camera = None
+            # A call into a driver cannot be cancelled. Only a new process frees what such threads hold.
+            readers = [thread for thread in (*readers, reader) if thread.is_alive()]
+            if len(readers) > _MOST_BLOCKED:
+                self._fail(Fault(f"The driver of camera {self._name} keeps hanging. Restart, and check the camera."))
+            camera = self._reconnect()
 
-    def _reconnect(self) -> cv2.VideoCapture | None:
-        self._heard_s = -float("inf")
+    def _reconnect(self) -> Camera | None:
         while not self._closed.wait(_RETRY_S):
             try:
-                return self._reopen()
+                camera = self._reopen()
             except InputError as error:
                 log.debug("%s", error)
+                self._report("camera_lost")
+            except Exception as error:  # raised again on the reader's thread
+                self._fail(error)
+            else:
+                self.read_back = camera.read_back
+                return camera
         return None
+
+    def _capture(self, camera: Camera) -> None:
+        try:
+            if trouble := self._follow(camera):
+                self._report(trouble)
+        except Exception as error:
+            self._fail(error)
+        finally:
+            camera.close()
+
+    def _follow(self, camera: Camera) -> str | None:
+        """Offer this connection's pictures for as long as it is of use."""
+        repeats = RepeatCheck(self._frozen)
+        while not (self._closed.is_set() or repeats.stuck):
+            shot, now_s = camera.grab(), time.monotonic()
+            if camera is not self._camera:
+                break
+            if shot is None:
+                return "camera_hung" if self.fault == "camera_hung" else "camera_lost"
+            if self._shape is None:
+                check_frame_size(f"Camera {self._name}", *shot.image.shape[1::-1])
+                self._shape = shot.image.shape
+            if shot.image.shape != self._shape:  # lanes, scale and the belt model are all in pixels
+                return "camera_resized"
+            repeats.add(shot, now_s)
+            self._frozen = repeats.frozen
+            self._offer(Frame(self._count, now_s, _as_bgr(shot.image), time.time()), repeats.frozen)
+        return None
+
+    def _offer(self, frame: Frame, frozen: bool) -> None:
+        fit = self._light.passes(frame) and not frozen
+        with self._arrived:
+            self._count, self._heard_s = self._count + 1, frame.time_s
+            self._trouble, self.withheld = "camera_frozen" if frozen else None, None if fit else frame
+            if fit:
+                self.dropped += self._newest is not None and self._read_any  # not while the model loads
+                self._newest = frame
+            self._arrived.notify()
+        if not frozen:
+            self._outage.end()
+        elif not self._light.fault:
+            self._report("camera_frozen")
+
+    def _report(self, trouble: str) -> None:
+        with self._arrived:
+            self._trouble = trouble
+        self._outage.begin(_CAUSES[trouble])
+
+    def _fail(self, error: Exception) -> None:
+        with self._arrived:
+            self._error = error
+            self._closed.set()
+            self._arrived.notify()
+
+
+def _as_bgr(image: np.ndarray) -> np.ndarray:
+    if image.ndim == 2:
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+    return cv2.cvtColor(image, cv2.COLOR_BGRA2BGR) if image.shape[2] == 4 else image

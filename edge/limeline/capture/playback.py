@@ -7,15 +7,18 @@ import time
 from dataclasses import replace
 
 from limeline.capture.frame import Frame
+from limeline.capture.light import LightCheck
 from limeline.capture.recording import Recording
+from limeline.config.camera import CameraConfig
 
 
 class Playback:
     dropped = 0
-    fault: str | None = None
 
-    def __init__(self, recording: Recording, realtime: bool) -> None:
+    def __init__(self, recording: Recording, realtime: bool, config: CameraConfig | None = None) -> None:
         self.ended = False
+        self.withheld: Frame | None = None
+        self._light = LightCheck(config or CameraConfig())
         self._realtime = realtime
         self._started: float | None = None
         self._next: Frame | None = None
@@ -23,6 +26,10 @@ class Playback:
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._decode, args=(recording,), daemon=True)
         self._thread.start()
+
+    @property
+    def fault(self) -> str | None:
+        return self._light.fault
 
     def read(self, timeout_s: float) -> Frame | None:
         frame = self._next or self._take(timeout_s)
@@ -34,7 +41,11 @@ class Playback:
         if wait_s > 0:
             time.sleep(min(wait_s, timeout_s))
         self._next = frame if wait_s > timeout_s else None
-        return None if self._next else replace(frame, captured_at=time.time() + min(wait_s, 0.0))
+        if self._next:
+            return None
+        frame = replace(frame, captured_at=time.time() + min(wait_s, 0.0))
+        self.withheld = None if self._light.passes(frame) else frame
+        return None if self.withheld else frame
 
     def close(self) -> None:
         self._closed.set()
