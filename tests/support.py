@@ -104,7 +104,8 @@ class Listener:
 
 def sort_frames(frames, inspector=None, **line):
     pipeline = Pipeline(inspector, LineConfig(**line))
-    return [decision for frame in frames for decision in pipeline.step(frame)] + pipeline.finish()
+    outcomes = [outcome for frame in frames for outcome in pipeline.step(frame)] + pipeline.finish()
+    return [outcome.decision for outcome in outcomes]
 
 
 def sort_simulated(inspector=None, **settings):

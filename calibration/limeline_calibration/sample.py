@@ -1,22 +1,28 @@
-"""A sample of fruit, from a folder of images or from a belt video."""
+"""A sample of fruit, from a folder of images, a belt video or the line's records."""
 
+import hashlib
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from limeline.capture.recording import Recording, open_video
-from limeline.config.vision import SegmenterName
+from limeline.config.vision import LineConfig, SegmenterName
 from limeline.crop import CROP_SHAPE
 from limeline.images import require_images
-from limeline.model.manifest import Origin
+from limeline.inspector import Inspector
+from limeline.model.manifest import Origin, Scene
 from limeline.progress import Progress, no_progress
 from limeline.stills import read_stills
 from limeline.watch import Watcher
+from limeline_calibration.figures import Figures
 
 log = logging.getLogger(__name__)
+_BATCH = 64
+Kind = Literal["photos", "belt"]
 
 
 @dataclass(frozen=True)
@@ -24,60 +30,100 @@ class Sample:
     crops: np.ndarray
     fruit: np.ndarray  # for each crop, the number of its fruit: from 0, in the order that they came
     names: list[str]  # of each fruit
-    kind: Literal["photos", "belt"]
+    kind: Kind
     segmenter: SegmenterName
+    scene: Scene | None = None
 
     @classmethod
     def of(
-        cls, views: dict[str, list[np.ndarray]], kind: Literal["photos", "belt"], segmenter: SegmenterName
+        cls,
+        named: Iterable[tuple[str, Iterable[np.ndarray]]],
+        kind: Kind,
+        segmenter: SegmenterName,
+        scene: Scene | None = None,
     ) -> "Sample":
-        crops = np.array([crop for crops in views.values() for crop in crops], np.uint8).reshape(-1, *CROP_SHAPE)
-        fruit = np.repeat(np.arange(len(views)), [len(crops) for crops in views.values()])
-        return cls(crops, fruit, list(views), kind, segmenter)
+        """From each fruit's name and crops. A copy would vouch for its original, so copies are dropped."""
+        pixels, names, counts, seen = bytearray(), [], [], set()
+        for name, views in named:
+            crops = np.array(list(views), np.uint8)
+            if (key := _key(crops[0])) not in seen:
+                seen.add(key)
+                pixels += crops.data
+                names.append(name)
+                counts.append(len(crops))
+        crops = np.frombuffer(pixels, np.uint8).reshape(-1, *CROP_SHAPE)
+        return cls(crops, np.repeat(np.arange(len(names)), counts), names, kind, segmenter, scene)
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def views(self, numbers: np.ndarray) -> list[np.ndarray]:
-        """The crops of each of these fruit."""
-        starts, ends = (np.searchsorted(self.fruit, numbers, side) for side in ("left", "right"))
-        return [self.crops[start:end] for start, end in zip(starts, ends, strict=True)]
+    def __add__(self, other: "Sample") -> "Sample":
+        named = [pair for each in (self, other) for pair in zip(each.names, each.views(), strict=True)]
+        return Sample.of(named, self.kind, self.segmenter, self.scene)
 
     @property
     def origin(self) -> Origin:
         views = int(np.bincount(self.fruit).max())
-        return Origin(kind=self.kind, segmenter=self.segmenter, fruit=len(self), views=views)
+        return Origin(kind=self.kind, segmenter=self.segmenter, fruit=len(self), views=views, scene=self.scene)
+
+    def views(self, numbers: np.ndarray | None = None) -> list[np.ndarray]:
+        """The crops of each of these fruit, or of all."""
+        numbers = np.arange(len(self)) if numbers is None else numbers
+        starts, ends = np.searchsorted(self.fruit, numbers), np.searchsorted(self.fruit, numbers + 1)
+        return [self.crops[start:end] for start, end in zip(starts, ends, strict=True)]
+
+    def only(self, numbers: np.ndarray) -> "Sample":
+        rows = np.isin(self.fruit, numbers)
+        fruit = np.unique(self.fruit[rows], return_inverse=True)[1]
+        return replace(self, crops=self.crops[rows], fruit=fruit, names=[self.names[n] for n in np.sort(numbers)])
+
+    def keys(self) -> np.ndarray:
+        """A number for each crop, by which it is known again."""
+        return np.array([_key(crop) for crop in self.crops], np.uint64)
+
+    def measure(self, inspector: Inspector, progress: Progress = no_progress) -> Figures:
+        starts = range(0, len(self.crops), _BATCH)
+        rows = [inspector.measure(self.crops[s : s + _BATCH]) for s in progress(starts, "Scoring", len(starts))]
+        return Figures(np.vstack(rows), self.fruit, inspector.model.taught.measures)
 
 
-def gather(path: Path, segmenter: SegmenterName = "belt", progress: Progress = no_progress) -> Sample:
+def gather(
+    path: Path, segmenter: SegmenterName = "belt", progress: Progress = no_progress, line: LineConfig | None = None
+) -> Sample:
     if path.is_dir():
         return _from_images(require_images(path), progress)
-    return from_belt(open_video(path), segmenter, progress)
+    return from_belt(open_video(path), segmenter, progress, line)
 
 
-def from_belt(recording: Recording, segmenter: SegmenterName = "belt", progress: Progress = no_progress) -> Sample:
-    watcher, passed = Watcher(segmenter), []
-    for frame in progress(recording.frames(), "Watching the belt", recording.length):
-        passed += watcher.step(frame).passed
-    passed += watcher.finish().passed
-    views = {
-        f"fruit {fruit.id} in frame {fruit.sighting.frame}": fruit.crops
-        for fruit in passed
-        if fruit.crops and not fruit.clumped
-    }
-    return Sample.of(views, "belt", segmenter)
+def from_belt(
+    recording: Recording,
+    segmenter: SegmenterName = "belt",
+    progress: Progress = no_progress,
+    line: LineConfig | None = None,
+) -> Sample:
+    watcher = Watcher(segmenter, line)
+    frames = progress(recording.frames(), "Watching the belt", recording.length)
+    whole = (fruit for fruit in watcher.watch(frames) if fruit.crops and not fruit.clumped)
+    named = ((f"fruit {fruit.id} in frame {fruit.sighting.frame}", fruit.crops) for fruit in whole)
+    return replace(Sample.of(named, "belt", segmenter), scene=watcher.scene())
 
 
 def _from_images(paths: list[Path], progress: Progress) -> Sample:
-    views, seen, copies = {}, set(), 0
-    for still in progress(read_stills(paths), "Reading images", len(paths)):
-        if not still.crops:
-            log.warning("Skipped: %s", still.unreadable or f"no fruit was found in {still.path}.")
-        elif (content := hash(still.crops[0].tobytes())) in seen:
-            copies += 1  # a copy would vouch for its original, and make the thresholds too tight
-        else:
-            seen.add(content)
-            views[str(still.path)] = still.crops[:1]
-    if copies:
+    skipped = []
+
+    def named() -> Iterable[tuple[str, list[np.ndarray]]]:
+        for still in progress(read_stills(paths), "Reading images", len(paths)):
+            if still.crops:
+                yield str(still.path), still.crops[:1]
+            else:
+                skipped.append(still.path)
+                log.warning("Skipped: %s", still.unreadable or f"no fruit was found in {still.path}.")
+
+    sample = Sample.of(named(), "photos", "rembg")
+    if copies := len(paths) - len(skipped) - len(sample):
         log.warning("Skipped: %d images that are copies of others.", copies)
-    return Sample.of(views, "photos", "rembg")
+    return sample
+
+
+def _key(crop: np.ndarray) -> int:
+    return int.from_bytes(hashlib.sha256(crop.data).digest()[:8], "little")

@@ -6,7 +6,7 @@ import time
 import uuid
 
 from limeline.bus import Publisher
-from limeline.messages import Decision, State, Status, Verdict
+from limeline.messages import Alarm, Decision, State, Status, Verdict
 
 log = logging.getLogger(__name__)
 _PERIOD_S = 0.05
@@ -36,6 +36,12 @@ class Herald:
             log.info("State: %s%s.", state, f" ({reason})" if reason else "")
             self.update(state=state, reason=reason)
             self._send_status()
+
+    def set_alarms(self, alarms: set[Alarm]) -> None:
+        if changed := alarms.symmetric_difference(self.status.alarms):
+            for alarm in sorted(changed):
+                log.warning("Alarm %s: %s.", "raised" if alarm in alarms else "ended", alarm)
+            self.update(alarms=sorted(alarms))
 
     def announce(self, decision: Decision) -> Decision:
         """Publish it, and return it as published."""

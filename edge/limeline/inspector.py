@@ -1,5 +1,6 @@
-"""A model and its engine: crops in, figures and verdicts out."""
+"""A model and its engine: crops in, figures out."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,34 +9,50 @@ from limeline.config.vision import Backend
 from limeline.engine.choose import open_engine, score_gap
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.engine.interface import Engine
+from limeline.errors import Fault
 from limeline.model.folder import Model
 from limeline.score import Scorer, measure
 
+log = logging.getLogger(__name__)
 _DOUBT_FACTOR, _LEAST_DOUBT = 5, 0.05
 
 
 class Inspector:
     def __init__(self, model: Model, engine: Engine) -> None:
         self.model, self.engine = model, engine
+        self.gpu_failed = False
         self.still = Scorer(model.calibration.still, model.taught.measures)
         self.belt = Scorer(model.calibration.belt, model.taught.measures)
+        self._opened = engine
         self._cpu = engine if isinstance(engine, OnnxRuntimeEngine) else OnnxRuntimeEngine(model.taught.graph)
         self._doubt = 0.0 if self._cpu is engine else max(_LEAST_DOUBT, _DOUBT_FACTOR * score_gap(engine, model))
 
     @classmethod
-    def open(cls, model: Model, backend: Backend = "auto") -> "Inspector":
-        return cls(model, open_engine(model, backend))
+    def open(cls, model: Model, backend: Backend = "auto", quiet: bool = False) -> "Inspector":
+        engine, why = open_engine(model, backend)
+        if not quiet:
+            log.info("Backend: %s.%s", engine.name, f" {why}" if why else "")
+        return cls(model, engine)
 
     def measure(self, crops: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """One row for each crop, with a column for each of the model's measures."""
-        crops, density = np.asarray(crops), self.model.taught.density
-        figures = measure(*self.engine.infer(crops), density)
-        if self._doubt:
-            # A GPU rounds more coarsely. The CPU takes the close calls, so no verdict depends on the back end.
-            margins = np.minimum(*(np.abs(scorer.scores(figures) - 1) for scorer in (self.still, self.belt)))
-            if (close := ~(margins > self._doubt)).any():
-                figures[close] = measure(*self._cpu.infer(crops[close]), density)
+        crops = np.asarray(crops)
+        if self.engine is self._cpu:
+            return self._measure(self._cpu, crops)
+        try:
+            figures = self._measure(self.engine, crops)
+        except Fault as error:
+            log.error("%s The CPU takes over.", error)
+            self.engine, self.gpu_failed = self._cpu, True
+            return self._measure(self._cpu, crops)
+        # A GPU rounds more coarsely. The CPU takes the close calls, so no verdict depends on the back end.
+        margins = np.minimum(*(np.abs(scorer.scores(figures) - 1) for scorer in (self.still, self.belt)))
+        if (close := ~(margins > self._doubt)).any():
+            figures[close] = self._measure(self._cpu, crops[close])
         return figures
 
     def close(self) -> None:
-        self.engine.close()
+        self._opened.close()
+
+    def _measure(self, engine: Engine, crops: np.ndarray) -> np.ndarray:
+        return measure(*engine.infer(crops), self.model.taught.density)

@@ -98,6 +98,12 @@ class Status(Message):
     speed_measured: bool = False
     """False while nothing in view shows the belt's motion. It is then taken to keep its last speed."""
     mm_per_px: float | None = None
+    fruit_needed: int | None = None
+    """While `teaching`: how many more good fruit must pass."""
+    stage_seconds: dict[str, float] = {}
+    """The time that each stage of the loop has taken in this session."""
+    drift: dict[str, float] = {}
+    """For each drift alarm, a figure that raises it at 1."""
 
     @property
     def topic(self) -> str:

@@ -1,5 +1,7 @@
 """Which way the belt runs, how far it has run and how fast, all from the frames."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -42,7 +44,7 @@ class Odometer:
         if seconds > 0:
             self._period_s += (0.1 if self._period_s else 1) * (seconds / frames - self._period_s)
 
-    def cut_off(self, box: np.ndarray) -> tuple[bool, bool]:
+    def cut_off(self, box: Sequence[float]) -> tuple[bool, bool]:
         """Whether the frame cuts off a box upstream, and whether downstream."""
         start, end = bool(np.isinf(box[self.axis])), bool(np.isinf(box[2 + self.axis]))
         return (start, end) if self.sign > 0 else (end, start)

@@ -6,36 +6,45 @@ from dataclasses import dataclass
 import numpy as np
 
 from limeline.capture.frame import Frame
-from limeline.config.vision import LineConfig, SegmenterName
+from limeline.config.vision import GradeConfig, LineConfig
 from limeline.decide import Judgement, judge, uninspected
 from limeline.errors import Fault
+from limeline.fruit import Fruit
 from limeline.inspector import Inspector
 from limeline.messages import Decision
 from limeline.place import place
-from limeline.watch import Fruit, Sight, Watcher
+from limeline.sizing import hold_to_limits, size_up
+from limeline.stages import Stages
+from limeline.watch import Sight, Watcher
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Tally:
-    rows: list[np.ndarray]
-    failed: bool = False
+@dataclass(frozen=True)
+class Outcome:
+    """A decision, with what it rests on."""
+
+    decision: Decision
+    fruit: Fruit
+    figures: np.ndarray  # a row for each view that was judged
 
 
 class Pipeline:
+    """`inspector`, `line` and `lot` may be changed between steps."""
+
     def __init__(
         self,
         inspector: Inspector | None,
         line: LineConfig,
-        segmenter: SegmenterName = "belt",
+        grade: GradeConfig | None = None,
         session: str = "",
+        stages: Stages | None = None,
     ) -> None:
-        self.watcher = Watcher(segmenter, line)
-        self._shape: tuple[int, ...] = ()
-        self.inspector = inspector
-        self._line, self._session = line, session
-        self._tallies: dict[int, _Tally] = {}
+        self.inspector, self.line = inspector, line
+        self.lot: str | None = None
+        self.shape: tuple[int, ...] = (0, 0)
+        self._grade, self._session, self._stages = grade or GradeConfig(), session, stages or Stages()
+        self.watcher = Watcher(line=line, stages=self._stages)
         self._engine_failed = False
         self._seq = 0
 
@@ -45,54 +54,64 @@ class Pipeline:
             return "engine_failed"
         return "view_blocked" if self.watcher.belt and self.watcher.belt.blocked else None
 
-    def step(self, frame: Frame) -> list[Decision]:
-        self._shape = frame.image.shape
+    def step(self, frame: Frame) -> list[Outcome]:
+        self.shape = frame.image.shape
         return self._decide(self.watcher.step(frame))
 
-    def finish(self) -> list[Decision]:
+    def finish(self) -> list[Outcome]:
         """A decision for each fruit still in view."""
         return self._decide(self.watcher.finish())
 
-    def _decide(self, sight: Sight) -> list[Decision]:
-        if sight.views and self.inspector:
-            self._measure(sight, self.inspector)
-        return [self._decision(fruit) for fruit in sight.passed]
+    def _decide(self, sight: Sight) -> list[Outcome]:
+        if self.inspector:
+            with self._stages("score"):
+                self._measure(list(dict.fromkeys(sight.viewed + sight.passed)), self.inspector)
+        with self._stages("decide"):
+            return [self._outcome(fruit) for fruit in sight.passed]
 
-    def _measure(self, sight: Sight, inspector: Inspector) -> None:
-        tallies = [self._tallies.setdefault(fruit.id, _Tally([])) for fruit, _ in sight.views]
+    def _measure(self, fruits: list[Fruit], inspector: Inspector) -> None:
+        """All new crops, as one batch. After a change of model a fruit's earlier views are new again."""
+        for fruit in fruits:
+            if fruit.measured_by != inspector.model.id:
+                fruit.figures, fruit.measured_by = [], inspector.model.id
+        views = [(fruit, crop) for fruit in fruits for crop in fruit.crops[len(fruit.figures) :]]
+        if not views:
+            return
         try:
-            figures = inspector.measure([crop for _, crop in sight.views])
+            figures = inspector.measure([crop for _, crop in views])
         except Fault as error:
             if not self._engine_failed:
                 log.error("%s", error)
             self._engine_failed = True
-            for tally in tallies:
-                tally.failed = True
             return
         self._engine_failed = False
-        for tally, row in zip(tallies, figures, strict=True):
-            tally.rows.append(row)
+        for (fruit, _), row in zip(views, figures, strict=True):
+            fruit.figures.append(row)
 
-    def _judge(self, fruit: Fruit, tally: _Tally) -> Judgement:
+    def _judge(self, fruit: Fruit, figures: np.ndarray) -> Judgement:
         if self.inspector is None:
             return uninspected("untaught")
         if fruit.clumped:
             return uninspected("clump")
-        if tally.failed:
+        if len(figures) < len(fruit.crops):
             return uninspected("engine_failed")
-        return judge(np.array(tally.rows), self.inspector.belt)
+        return judge(figures, self.inspector.belt)
 
-    def _decision(self, fruit: Fruit) -> Decision:
-        tally = self._tallies.pop(fruit.id, _Tally([]))
-        judgement = self._judge(fruit, tally)
-        self._seq += 1
-        return Decision(
+    def _outcome(self, fruit: Fruit) -> Outcome:
+        figures, line = np.array(fruit.figures), self.line
+        sizing = size_up(fruit.crops, fruit.areas_px, line.mm_per_px)
+        judgement = hold_to_limits(self._judge(fruit, figures), sizing, self._grade)
+        fruit.decision = Decision(
             session=self._session,
-            seq=self._seq - 1,
-            eject=judgement.verdict == "reject"
-            or (judgement.verdict == "uninspected" and self._line.eject_uninspected),
-            views=len(tally.rows),
+            seq=self._seq,
+            eject=judgement.verdict == "reject" or (judgement.verdict == "uninspected" and line.eject_uninspected),
+            views=len(figures),
             model=self.inspector.model.id if self.inspector else None,
-            **place(fruit.sighting, self.watcher.odometer, self._line, self._shape),
+            lot=self.lot,
+            mm_per_px=line.mm_per_px,
+            **place(fruit.sighting, self.watcher.odometer, line, self.shape),
+            **vars(sizing),
             **vars(judgement),
         )
+        self._seq += 1
+        return Outcome(fruit.decision, fruit, figures)

@@ -4,8 +4,14 @@ import bisect
 from typing import Any
 
 from limeline.config.vision import LineConfig
+from limeline.fruit import Sighting
 from limeline.odometer import Odometer
-from limeline.watch import Sighting
+
+
+def lane_edges(line: LineConfig, axis: int, shape: tuple[int, ...]) -> list[float]:
+    """Where one lane ends and the next begins, in source pixels across the belt."""
+    region, lanes = line.region or (0, 0, *shape[1::-1]), line.lanes or 1
+    return list(line.lane_edges_px) or [region[1 - axis] + region[3 - axis] * n / lanes for n in range(1, lanes)]
 
 
 def place(sighting: Sighting, odometer: Odometer, line: LineConfig, shape: tuple[int, ...]) -> dict[str, Any]:
@@ -13,11 +19,9 @@ def place(sighting: Sighting, odometer: Odometer, line: LineConfig, shape: tuple
     size, axis, detection = shape[1::-1], odometer.axis, sighting.detection
     region = line.region or (0, 0, *size)
     centre = detection.centre[0] + region[0], detection.centre[1] + region[1]
-    lanes = line.lanes or 1
-    edges = line.lane_edges_px or [region[1 - axis] + region[3 - axis] * n / lanes for n in range(1, lanes)]
     along = detection.outline[:, axis]
     return {
-        "lane": bisect.bisect(edges, centre[1 - axis]),
+        "lane": bisect.bisect(lane_edges(line, axis, shape), centre[1 - axis]),
         "frame": sighting.frame,
         "x_px": centre[0],
         "y_px": centre[1],

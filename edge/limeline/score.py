@@ -36,6 +36,11 @@ def measure(errors: np.ndarray, latent: np.ndarray, density: Density) -> np.ndar
     return np.column_stack([errors, density.log_density(latent)]).astype(np.float64)
 
 
+def extremes(figures: np.ndarray) -> np.ndarray:
+    """Each measure's least and greatest over a fruit's views: enough to score it under any thresholds."""
+    return np.array([figures.min(axis=0), figures.max(axis=0)], np.float32)
+
+
 class Scorer:
     """Scales each test so that the median good fruit is 0 and the threshold is 1."""
 
@@ -53,3 +58,10 @@ class Scorer:
 
     def scores(self, figures: np.ndarray) -> np.ndarray:
         return self.tests(figures).max(axis=1)
+
+    def of_extremes(self, fruit: np.ndarray) -> np.ndarray:
+        """The score of each fruit, from its `extremes`."""
+        worst = np.full(len(fruit), -np.inf)
+        for column, median, span in zip(self._columns, self._medians, self._spans, strict=True):
+            worst = np.maximum(worst, (fruit[:, int(span > 0), column] - median) / span)
+        return worst

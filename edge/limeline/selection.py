@@ -1,13 +1,16 @@
-"""The recipe and the lot that the line is on. Any program on the box may change them, and edge-run follows."""
+"""The recipe, lot, lanes and scale that the line is on. Any program may change them, and edge-run follows."""
 
+import contextlib
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
+from limeline.config.vision import LineConfig
 from limeline.errors import InputError, first_line
 from limeline.model.folder import MANIFEST, load_model
 from limeline.storage import state_folder, write_atomically
@@ -17,9 +20,25 @@ DEFAULT_RECIPE = "default"
 _NAME_FILE = "recipe.txt"
 
 
+class Scale(BaseModel, frozen=True):
+    mm_per_px: FiniteFloat = Field(gt=0)
+    frame_px: tuple[int, int]  # it holds for frames of this size only
+
+
 class Selection(BaseModel, frozen=True):
     recipe: str = DEFAULT_RECIPE
     lot: str | None = None
+    lane_edges_px: tuple[FiniteFloat, ...] | None = None
+    scale: Scale | None = None
+
+    def on(self, line: LineConfig, shape: tuple[int, ...]) -> LineConfig:
+        """The configured line, with what has been set here in its place, for frames of this shape."""
+        changes: dict[str, object] = {}
+        if self.lane_edges_px is not None:
+            changes |= {"lane_edges_px": self.lane_edges_px, "lanes": None}
+        if self.scale and self.scale.frame_px == shape[1::-1]:
+            changes["mm_per_px"] = self.scale.mm_per_px
+        return line.model_copy(update=changes)
 
 
 def selection_path() -> Path:
@@ -50,7 +69,8 @@ def recipe_folder(name: str) -> Path:
 
 def make_recipe_folder(name: str) -> Path:
     folder = recipe_folder(name)
-    _write(folder / _NAME_FILE, clean_name(name))
+    with _explained(folder):
+        write_atomically(folder / _NAME_FILE, clean_name(name).encode())
     return folder
 
 
@@ -71,6 +91,17 @@ def start_lot(name: str) -> None:
     _change(lot=clean_name(name))
 
 
+def set_lanes(edges_px: Sequence[float] | None) -> None:
+    """Where one lane ends and the next begins, across the belt. None goes back to the configuration."""
+    if edges_px is not None and (len(edges_px) >= 64 or not all(0 < edge < 1e5 for edge in edges_px)):
+        raise InputError("Those lanes do not fit a picture. Give up to 63 edges, in pixels across the belt.")
+    _change(lane_edges_px=None if edges_px is None else tuple(sorted(edges_px)))
+
+
+def set_scale(scale: Scale) -> None:
+    _change(scale=scale)
+
+
 def clean_name(name: str) -> str:
     name = unicodedata.normalize("NFC", name.strip())
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
@@ -78,13 +109,14 @@ def clean_name(name: str) -> str:
     return name
 
 
-def _change(**fields: str) -> None:
-    with FileLock(selection_path().with_suffix(".lock")):
-        _write(selection_path(), read_selection().model_copy(update=fields).model_dump_json())
+def _change(**fields: object) -> None:
+    with _explained(selection_path()), FileLock(selection_path().with_suffix(".lock")):
+        write_atomically(selection_path(), read_selection().model_copy(update=fields).model_dump_json().encode())
 
 
-def _write(path: Path, text: str) -> None:
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        write_atomically(path, text.encode())
+        yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {first_line(error)}. Check the disk and LIMELINE_HOME.") from error

@@ -2,52 +2,141 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
-from limeline.capture.frame import Source
+import numpy as np
+
+from limeline.annotate import Label
+from limeline.capture.frame import Frame, Source
+from limeline.config.load import Config
+from limeline.drift import Drift
 from limeline.errors import LimelineError
+from limeline.follower import Follower, Setup
 from limeline.herald import Herald
-from limeline.messages import Decision
-from limeline.pipeline import Pipeline
+from limeline.pipeline import Outcome, Pipeline
+from limeline.place import lane_edges
+from limeline.preview import Preview, Snapshot
+from limeline.records.recorder import Recorder
+from limeline.selection import Selection
+from limeline.signals import Outlook
+from limeline.stages import Stages
+from limeline.watchdog import Watchdog
 
 _POLL_S = 0.02
+_STEP_LIMIT_S = {"belt": 0.25, "rembg": 10.0}  # a step that takes longer silences the status
 
 
-@dataclass
 class Service:
-    source: Source
-    pipeline: Pipeline
-    herald: Herald
-    on_decision: Callable[[Decision], None]
-    step_limit_s: float = 0.25  # a step that takes longer silences the status
+    def __init__(self, source: Source, follower: Follower, herald: Herald, config: Config) -> None:
+        self.listeners: list[Callable[[Outcome], None]] = []
+        self.teaching: str | None = None  # how far a teach on this line has come
+        self._source, self._follower, self._herald, self._config = source, follower, herald, config
+        self._seconds: defaultdict[str, float] = defaultdict(float)
+        self.stages = Stages(time.perf_counter, self._spend)
+        self.pipeline = Pipeline(None, config.line, config.grade, herald.session, self.stages)
+        self._recorder, self._preview = Recorder(config.records), Preview()
+        self._drift: Drift | None = None
+        self._applied: tuple[Selection, tuple[int, ...]] | None = None
+        self._image: np.ndarray | None = None
+        self._take_up(follower.setup)
 
     def run(self, stop: threading.Event, duration_s: float | None = None) -> None:
         """Sort until the source ends, the time is up or `stop` is set. Every fruit seen gets its decision."""
-        source, pipeline, herald = self.source, self.pipeline, self.herald
+        source, watchdog = self._source, Watchdog()
         end_s = time.monotonic() + (duration_s or float("inf"))
         try:
             while not (stop.is_set() or source.ended or time.monotonic() > end_s):
-                herald.alive(self.step_limit_s)
+                watchdog.feed()
+                if setup := self._follower.take():
+                    self._take_up(setup)
+                self._herald.alive(_STEP_LIMIT_S[self.pipeline.watcher.segmenter])
                 self._report_state()
                 if frame := source.read(_POLL_S):
-                    decisions = pipeline.step(frame)
-                    herald.update(frames=herald.status.frames + 1, dropped=source.dropped)
-                    self._publish(decisions)
+                    self._step(frame)
                 elif source.fault:
-                    self._publish(pipeline.finish())
+                    self._publish(self.pipeline.finish())
+                self._preview.offer(self._snapshot)
         except LimelineError:
-            self._publish(pipeline.finish())
-            herald.set_state("fault", "source_failed")
+            self._publish(self.pipeline.finish())
+            self._herald.set_state("fault", "source_failed")
             raise
-        self._publish(pipeline.finish())
+        self._publish(self.pipeline.finish())
+
+    def close(self) -> None:
+        self._preview.close()
+        self._recorder.close()
+
+    def _step(self, frame: Frame) -> None:
+        self._image, pipeline = frame.image, self.pipeline
+        if self._applied != (wanted := (self._follower.selection, frame.image.shape)):
+            self._applied = wanted
+            pipeline.line, pipeline.lot = wanted[0].on(self._config.line, frame.image.shape), wanted[0].lot
+        outcomes = pipeline.step(frame)
+        odometer, followed = pipeline.watcher.odometer, pipeline.watcher.last
+        self._herald.update(
+            frames=self._herald.status.frames + 1,
+            dropped=self._source.dropped,
+            lot=pipeline.lot,
+            mm_per_px=pipeline.line.mm_per_px,
+            captured_at=(followed or frame).captured_at,
+            travel_px=round(odometer.travel_px, 1),
+            speed_px_s=round(odometer.speed_px_s, 1),
+            speed_measured=odometer.measured,
+            stage_seconds={stage: round(seconds, 4) for stage, seconds in self._seconds.items()},
+            drift=self._drift.figures if self._drift else {},
+        )
+        self._publish(outcomes)
+
+    def _publish(self, outcomes: list[Outcome]) -> None:
+        with self.stages("publish"):
+            outcomes = [replace(outcome, decision=self._herald.announce(outcome.decision)) for outcome in outcomes]
+            for outcome in outcomes:
+                self._recorder.add(outcome, self._follower.setup.folder)
+                if self._drift:
+                    self._drift.add(outcome, self.pipeline.watcher.scene)
+        for outcome in outcomes:
+            for listener in self.listeners:
+                listener(outcome)
+
+    def _take_up(self, setup: Setup) -> None:
+        inspector = self.pipeline.inspector = setup.inspector
+        self.pipeline.watcher.segmenter = setup.segmenter
+        if inspector and not (self._drift and self._drift.inspector.model.id == inspector.model.id):
+            self._drift = Drift(inspector)
+        self._herald.update(model=inspector.model.id if inspector else None, recipe=setup.recipe)
 
     def _report_state(self) -> None:
-        if fault := self.source.fault or self.pipeline.fault:
-            self.herald.set_state("fault", fault)
+        herald, inspector = self._herald, self.pipeline.inspector
+        if inspector and herald.status.backend != inspector.engine.name:
+            herald.update(backend=inspector.engine.name)
+        herald.set_alarms(
+            self._follower.alarms | self._recorder.alarms | (self._drift.alarms if self._drift else set())
+        )
+        if fault := self._source.fault or self.pipeline.fault:
+            herald.set_state("fault", fault)
+        elif self.teaching:
+            herald.set_state("teaching", self.teaching)
         else:
-            self.herald.set_state("running" if self.pipeline.inspector else "untaught")
+            herald.set_state("running" if inspector else "untaught")
 
-    def _publish(self, decisions: list[Decision]) -> None:
-        for decision in [self.herald.announce(decision) for decision in decisions]:
-            self.on_decision(decision)
+    def _snapshot(self) -> Snapshot:
+        pipeline, setup = self.pipeline, self._follower.setup
+        watcher, corner = pipeline.watcher, (pipeline.line.region or (0, 0))[:2]
+        outlook = Outlook(
+            folder=setup.folder,
+            pinned=setup.recipe is None,
+            segmenter=setup.segmenter,
+            scene=watcher.scene(),
+            width_px=pipeline.shape[1],
+            height_px=pipeline.shape[0],
+            direction=watcher.odometer.direction,
+            lane_edges_px=lane_edges(pipeline.line, watcher.odometer.axis, pipeline.shape),
+            fruit_px=watcher.usual.diameter_px,
+        )
+        labels = [Label(seen.outline + corner, len(fruit.crops), fruit.decision) for fruit, seen in watcher.in_view()]
+        return outlook, self._image, labels
+
+    def _spend(self, stage: str, seconds: float) -> None:
+        self._seconds[stage] += seconds

@@ -34,6 +34,10 @@ class Usual:
         if detections and len(self._recent) >= _FEWEST_KNOWN:
             self._median = np.median(self._recent, axis=0)
 
+    @property
+    def diameter_px(self) -> float | None:
+        return None if self._median is None else round(2 * float(np.sqrt(self._median[0] / np.pi)), 1)
+
     def is_clump(self, detection: Detection) -> bool:
         """A large fruit is as round as a small one. Two that touch are not."""
         if self._median is None:

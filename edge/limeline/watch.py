@@ -1,6 +1,7 @@
 """From frames to fruit: segment, track, and crop a few views of each. Sorting and teaching both use this."""
 
 from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,7 +10,10 @@ from limeline.capture.frame import Frame
 from limeline.config.vision import LineConfig, SegmenterName
 from limeline.crop import make_crop
 from limeline.errors import InputError
+from limeline.fruit import Fruit, Sighting
+from limeline.model.manifest import Scene
 from limeline.odometer import Odometer
+from limeline.scene import rim_sharpness, scene_of
 from limeline.segment.belt import BeltModel
 from limeline.segment.detection import Detection
 from limeline.segment.refine import cut_from_belt
@@ -23,30 +27,10 @@ _CATCH_UP = 3  # frames of the survey sorted in each step, so that no step is lo
 
 
 @dataclass(frozen=True)
-class Sighting:
-    detection: Detection
-    frame: int
-    captured_at: float
-    travel_px: float
-
-
-@dataclass(eq=False)
-class Fruit:
-    """One object on the belt, be it a fruit or a stone."""
-
-    id: int
-    sighting: Sighting  # its last whole one, or else its largest
-    crops: list[np.ndarray] = field(default_factory=list)
-    areas_px: list[float] = field(default_factory=list)  # of each view
-    viewed_at_px: float = 0.0
-    clumped: bool = False  # as it was last seen
-
-
-@dataclass(frozen=True)
 class Sight:
-    """What one step brought: new views, and the fruit that will get no more."""
+    """What one step brought: the fruit with a new view, and those that will get no more."""
 
-    views: list[tuple[Fruit, np.ndarray]] = field(default_factory=list)
+    viewed: list[Fruit] = field(default_factory=list)
     passed: list[Fruit] = field(default_factory=list)
 
 
@@ -57,17 +41,27 @@ class Watcher:
         self.odometer = Odometer()
         self.belt: BeltModel | None = None
         self.last: Frame | None = None  # the last frame followed, cut to the region
-        self._segmenter, self._line, self._stages = segmenter, line or LineConfig(), stages or Stages()
+        self.segmenter, self._line, self._stages = segmenter, line or LineConfig(), stages or Stages()
         self._survey = Survey()
         self._waiting: deque[Frame] = deque()
         self._tracker: Tracker | None = None
         self._fruit: dict[int, Fruit] = {}
-        self._usual = Usual()
+        self.usual = Usual()
         self._next_id = 0
+        self._sharpness: deque[float] = deque(maxlen=60)
 
     def in_view(self) -> list[tuple[Fruit, Detection]]:
         tracks = self._tracker.tracks if self._tracker else []
         return [(self._fruit[track.id], track.detection) for track in tracks if track.detection]
+
+    def scene(self) -> Scene | None:
+        return scene_of(self.belt.empty, self._sharpness) if self.belt and self._sharpness else None
+
+    def watch(self, frames: Iterable[Frame]) -> Iterator[Fruit]:
+        """Each fruit of a recording, as it passes."""
+        for frame in frames:
+            yield from self.step(frame).passed
+        yield from self.finish().passed
 
     def step(self, frame: Frame) -> Sight:
         frame = self._cut_to_region(frame)
@@ -113,7 +107,7 @@ class Watcher:
             with self._stages("crop"):
                 for track in tracks:
                     self._attend(track, frame, self.belt, sight)
-        self._usual.add([fruit.sighting.detection for fruit in sight.passed if fruit.sighting.detection.whole])
+        self.usual.add([fruit.sighting.detection for fruit in sight.passed if fruit.sighting.detection.whole])
         return sight
 
     def _follow(self, frame: Frame, detections: list[Detection], belt: BeltModel, sight: Sight) -> list[Track]:
@@ -135,7 +129,7 @@ class Watcher:
         for track in tracker.tracks:
             # One that comes in from downstream has been through, and the belt is creeping back.
             if track.id not in self._fruit and last is not frame and self.odometer.settled:
-                track.decided = self.odometer.cut_off(track.box) == (False, True)
+                track.decided = self.odometer.cut_off(track.last.box) == (False, True)
         self._fruit = {track.id: self._fruit.get(track.id) or self._meet(track, frame) for track in tracker.tracks}
         return [track for track in tracker.tracks if not track.decided]
 
@@ -151,7 +145,7 @@ class Watcher:
         room_px = frame.image.shape[1 - axis] - track.box[2 + axis] if odometer.sign > 0 else track.box[axis]
         step_px = odometer.sign * odometer.velocity[axis]
         if detection and detection.whole:
-            fruit.clumped = self._usual.is_clump(detection)
+            fruit.clumped = self.usual.is_clump(detection)
             travelled_px = odometer.travel_px - fruit.viewed_at_px
             if not fruit.clumped and view_due(len(fruit.crops), travelled_px, room_px, step_px):
                 self._view(fruit, frame, belt, sight)
@@ -160,12 +154,14 @@ class Watcher:
 
     def _view(self, fruit: Fruit, frame: Frame, belt: BeltModel, sight: Sight) -> None:
         detection = fruit.sighting.detection
-        cutout = cut_with_rembg(frame.image, detection) if self._segmenter == "rembg" else None
+        cutout = cut_with_rembg(frame.image, detection) if self.segmenter == "rembg" else None
         image, mask, shrunk = cutout or cut_from_belt(frame.image, detection, belt)
         fruit.crops.append(make_crop(image, mask))
         fruit.areas_px.append(int(np.count_nonzero(mask)) * shrunk**2)
         fruit.viewed_at_px = self.odometer.travel_px
-        sight.views.append((fruit, fruit.crops[-1]))
+        sight.viewed.append(fruit)
+        if len(fruit.crops) == 2:
+            self._sharpness.append(rim_sharpness(image, mask))
 
     def _pass(self, track: Track, sight: Sight) -> None:
         if track.real and not track.decided and track.id in self._fruit:

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import click
 
-from limeline.errors import LimelineError
+from limeline.errors import LimelineError, first_line
 
 log = logging.getLogger("limeline")
 PATH = click.Path(path_type=Path)
@@ -52,6 +52,8 @@ class Command(click.Command):
             _fail(f"{error.format_message().rstrip('.')}. See --help.", 2)
         except LimelineError as error:
             _fail(str(error), error.exit_status)
+        except OSError as error:
+            _fail(f"{error.filename or 'A file'}: {first_line(error)}. Check the path and the disk.", 1)
         except click.Abort:
             _fail("Interrupted.", 1)
 
@@ -75,23 +77,53 @@ class Rate(click.ParamType):
 
     name = "rate"
 
+    def __init__(self, low: float = 0, high: float = 0.5, example: int = 2) -> None:
+        self._low, self._high, self._example = low, high, example
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         text = str(value).strip().replace(",", ".")
         try:
             rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
         except ValueError:
             rate = math.nan
-        if not 0 < rate < 0.5:
-            self.fail(f"{value!r} is not a share above 0 and below one half. Write 2% as 0.02 or as 2%", param, ctx)
+        if not self._low < rate < self._high:
+            advice = f"Write {self._example}% as {self._example / 100} or as {self._example}%"
+            self.fail(f"{value!r} is not a share between {self._low} and {self._high}. {advice}", param, ctx)
         return rate
 
 
+class Positive(click.ParamType):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if not 0 < (number := click.FLOAT.convert(value, param, ctx)) < math.inf:
+            self.fail(f"{value!r} is not a number above 0", param, ctx)
+        return number
+
+
+POSITIVE = Positive()
+
+
+def model_folder(model: Path | None, recipe: str | None = None) -> Path:
+    """The folder that was named, or else the recipe's, or else the active recipe's."""
+    from limeline.selection import active_model_folder, recipe_folder
+
+    if model and recipe is not None:
+        raise click.UsageError("Give a model folder or a recipe, not both")
+    return model or (active_model_folder() if recipe is None else recipe_folder(recipe))
+
+
 def _fail(message: str, status: int) -> NoReturn:
-    log.error("Error: %s", " ".join(message.splitlines()))
+    log.error("Error: %s", " ".join(message.split()))
     sys.exit(status)
 
 
 model_option = click.option("--model", type=PATH, help="The model folder.  [default: the active model]")
+recipe_option = click.option("--recipe", metavar="NAME", help="A named model in the state folder.")
+marked_option = click.option("--marked", is_flag=True, help="Add the stored fruit that were marked good or bad.")
+yes_option = click.option("--yes", is_flag=True, help="Agree to whatever would be asked.")
+report_option = click.option("--report", type=PATH, metavar="FILE.html", help="Write a report with pictures.")
+json_option = click.option("--json", "json_path", type=PATH, metavar="FILE", help="Also write the figures here.")
 config_option = click.option("--config", type=PATH, metavar="FILE.toml", help="The configuration file.")
 jsonl_option = click.option("--jsonl", metavar="FILE", help="Write JSON Lines here, or to standard output with -.")
 backend_option = click.option(

@@ -1,5 +1,6 @@
 """Where results go: a line for people on standard output, JSON Lines for programs, and progress bars."""
 
+import json
 import logging
 import queue
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from limeline.errors import Fault, InputError, first_line
+from limeline.storage import write_atomically
 
 log = logging.getLogger(__name__)
 _BACKLOG = 100_000
@@ -30,10 +32,10 @@ class Results:
         self._thread = threading.Thread(target=self._write, daemon=True)
         self._thread.start()
 
-    def add(self, json: str, text: str) -> None:
+    def add(self, line: str, text: str | None) -> None:
         if self._file:
-            self._put(self._file, json)
-        if self._for_people:
+            self._put(self._file, line)
+        if self._for_people and text:
             self._put(sys.stdout, text)
 
     def say(self, text: str) -> None:
@@ -65,6 +67,21 @@ class Results:
         if not self._lost:
             log.error("Results are being lost: %s.", cause)
         self._lost = cause
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {first_line(error)}. Choose another file.") from error
+
+
+def write_json(path: Path, figures: object) -> None:
+    text = json.dumps(figures, indent=1, allow_nan=False)
+    if str(path) == "-":
+        print(text)
+    else:
+        write_file(path, text.encode())
 
 
 def progress(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:

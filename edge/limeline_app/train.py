@@ -29,18 +29,39 @@ if TYPE_CHECKING:
 @click.option("--weights", type=cli.EXISTING, help="A folder with the encoder's weights, in place of the hub.")
 @click.option("--epochs", type=click.IntRange(1), default=500, help="The most that --arch paper trains for.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
-def main(good: Path, out: Path | None, bad: Path | None, segmenter: "SegmenterName | None", **options: Any) -> None:
+@cli.recipe_option
+@cli.marked_option
+@cli.config_option
+@cli.yes_option
+def main(
+    good: Path,
+    out: Path | None,
+    bad: Path | None,
+    segmenter: "SegmenterName | None",
+    recipe: str | None,
+    marked: bool,
+    config: Path | None,
+    yes: bool,
+    **options: Any,
+) -> None:
     """Teach a model from GOOD: a folder of photos or cut-outs of good fruit, or a video of them on the belt."""
+    from limeline.config.load import load_config
     from limeline.selection import make_recipe_folder, read_selection
+    from limeline_app.confirm import defects_confirmer
     from limeline_app.output import progress
+    from limeline_calibration import line
+    from limeline_calibration.report.calibration import expectations
     from limeline_calibration.sample import gather
     from limeline_trainer.teach import Lesson, prepare, teach
 
-    lesson, folder = Lesson(**options), out or make_recipe_folder(read_selection().recipe)
+    lesson, folder, belt = Lesson(**options), cli.model_folder(out, recipe), load_config(config).line
+    if not out:
+        make_recipe_folder(recipe or read_selection().recipe)
     prepare(lesson, folder)
-    sample = gather(good, segmenter or "belt", progress)
-    model = teach(sample, folder, lesson, progress, gather(bad, segmenter or "belt", progress) if bad else None)
-    click.echo(
-        f"Taught model {model.id} from {len(sample)} fruit ({len(sample.crops)} views), in {folder}.\n"
-        f"Expected false rejects: {model.calibration.false_reject_rate:.1%} of good fruit."
-    )
+    sample, defects = (gather(path, segmenter or "belt", progress, belt) if path else None for path in (good, bad))
+    if marked:
+        sample, defects = line.with_marked(folder, sample, defects)
+    assert sample is not None
+    model = teach(sample, folder, lesson, progress, defects, defects_confirmer(folder, yes), line.marked(folder, "bad"))
+    click.echo(f"Taught model {model.id} from {len(sample)} fruit ({len(sample.crops)} views), in {folder}.")
+    click.echo("\n".join(expectations(model.calibration)))

@@ -33,8 +33,7 @@ def drawn(draw, belt=(165, 85, 30), frames=70, step_px=12):
 
 
 def fruit_seen(frames):
-    watcher = Watcher()
-    return [fruit for frame in frames for fruit in watcher.step(frame).passed] + watcher.finish().passed
+    return list(Watcher().watch(frames))
 
 
 @settings(max_examples=12, deadline=None, derandomize=True)
@@ -114,7 +113,7 @@ def test_a_defect_with_the_colour_of_the_belt_stays_in_the_mask(from_centre_px):
 def test_views_are_spread_over_the_path():
     watcher, places = Watcher(), []
     for frame in drawn(lambda image, x: cv2.circle(image, (x, 120), 40, (40, 150, 90), -1)):
-        places += [fruit.sighting.detection.centre[0] for fruit, _ in watcher.step(frame).views]
+        places += [fruit.sighting.detection.centre[0] for fruit in watcher.step(frame).viewed]
     assert len(places) == VIEWS and np.diff(places).min() > 110
 
 

@@ -74,7 +74,7 @@ def test_one_batch_a_frame_and_no_accept_after_the_engine_fails(inspector, eject
     pipeline = Pipeline(Failing(inspector.model, inspector.engine), LineConfig(eject_uninspected=eject))
     late = []
     for frame in Simulator(SimConfig(**SMALL_BELT, fruit=45)).recording().frames():
-        before, decisions = len(batches), pipeline.step(frame)
+        before, decisions = len(batches), [outcome.decision for outcome in pipeline.step(frame)]
         assert len(batches) - before <= 1
         late += decisions if frame.index >= 60 else []
     assert max(batches) > 1 and len(late) > 10 and pipeline.fault == "engine_failed"

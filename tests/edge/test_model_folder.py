@@ -7,7 +7,8 @@ import pytest
 
 from limeline.engine.choose import open_engine
 from limeline.errors import Fault, InputError
-from limeline.model.folder import load_model, save_model
+from limeline.model.folder import load_model
+from limeline.model.revise import save_model
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def test_a_manifest_cannot_name_a_file_outside_its_folder(folder):
         load_model(folder)
 
 
-@pytest.mark.parametrize("writes", range(3))
+@pytest.mark.parametrize("writes", range(4))
 def test_a_save_that_is_cut_off_leaves_the_earlier_model_whole(folder, paper_model, writes, monkeypatch):
     before, other, rename, done = load_model(folder), load_model(paper_model), Path.replace, []
 
@@ -48,7 +49,7 @@ def test_a_save_that_is_cut_off_leaves_the_earlier_model_whole(folder, paper_mod
 
     monkeypatch.setattr(Path, "replace", cut_off)
     with pytest.raises(KeyboardInterrupt):
-        save_model(folder, other.taught, other.calibration)
+        save_model(folder, other.taught, other.calibration, {"fruit": [0]}, None)
     assert load_model(folder).id == before.id
 
 

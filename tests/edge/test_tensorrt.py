@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from gpu_stand_ins import Driver, TensorRt
-from limeline.engine.choose import open_engine
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.engine.half import to_half
 from limeline.engine.plan import MAX_BATCH, build_plan
@@ -14,6 +13,10 @@ from limeline.errors import Fault, InputError
 from limeline.inspector import Inspector
 from limeline.model.folder import load_model
 from support import need
+
+
+def open_engine(model, backend="auto"):
+    return Inspector.open(model, backend).engine
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from limeline.errors import InputError
 from limeline.model.manifest import Check
 from limeline.progress import Progress, no_progress
 from limeline.score import Density, measure
+from limeline_calibration.figures import Figures
 from limeline_calibration.sample import Sample
 from limeline_calibration.suspects import find_suspects
-from limeline_calibration.thresholds import Figures
 from limeline_trainer.encoder import Weights
 from limeline_trainer.features import Features, add_features
 from limeline_trainer.fit import FOLDS, Fit, evenly, folds

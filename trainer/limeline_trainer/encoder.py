@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
+from safetensors import SafetensorError, safe_open
 
 from limeline.errors import InputError, first_line
 from limeline_trainer.graph import Graph, Tensor
@@ -14,11 +13,12 @@ MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 Weights = dict[str, np.ndarray]
 
 
-def hub_weights(repository: str, folder: Path | None = None) -> Weights:
+def hub_weights(repository: str, folder: Path | None = None, prefix: str = "") -> Weights:
     """From the folder if one is given, else from the hub's cache, else downloaded."""
     path = _download(repository) if folder is None else folder / "model.safetensors" if folder.is_dir() else folder
     try:
-        return load_file(path)
+        with safe_open(path, "numpy") as file:
+            return {name: file.get_tensor(name) for name in file.keys() if name.startswith(prefix)}  # noqa: SIM118
     except (OSError, SafetensorError) as error:
         raise InputError(
             f"Cannot read the weights in {path}: {first_line(error)}. Get model.safetensors of {repository} again."

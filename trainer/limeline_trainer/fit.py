@@ -1,12 +1,12 @@
 """What fitting any architecture gives, and the folds that keep its thresholds honest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from limeline.model.manifest import Check
 from limeline.score import Density
-from limeline_calibration.thresholds import Figures
+from limeline_calibration.figures import Figures
 
 FOLDS = 5
 _RUN = 25
@@ -21,6 +21,7 @@ class Fit:
     checks: list[Check]
     held_out: Figures  # of each teaching view, from a fit that did not see its fruit
     suspects: np.ndarray  # the numbers of the fruit that were left out, as unlike the rest
+    losses: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
 
 
 def folds(fruit: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ import numpy as np
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.model.manifest import Check
 from limeline.score import Density, measure
+from limeline_calibration.figures import Figures
 from limeline_calibration.sample import Sample
-from limeline_calibration.thresholds import Figures
 from limeline_trainer.fit import FOLDS, MAX_POINTS, Fit, evenly, folds
 from limeline_trainer.graph import Graph
 
@@ -38,7 +38,7 @@ def paper_graph(layers: Layers) -> bytes:
     )
 
 
-def fit_density(sample: Sample, graph: bytes) -> Fit:
+def fit_density(sample: Sample, graph: bytes, losses: np.ndarray) -> Fit:
     errors, latent = OnnxRuntimeEngine(graph).infer(sample.crops)
     held_out, fold = np.empty((len(latent), 2)), folds(sample.fruit)
     # Scott's rule, on the latent's overall spread.
@@ -50,4 +50,4 @@ def fit_density(sample: Sample, graph: bytes) -> Fit:
     for unseen in (fold == number for number in range(FOLDS)):
         held_out[unseen] = measure(errors[unseen], latent[unseen], density(latent[~unseen]))
     figures = Figures(held_out, sample.fruit, [check.measure for check in CHECKS])
-    return Fit(graph, ["reconstruction_error"], density(latent), CHECKS, figures, np.empty(0, int))
+    return Fit(graph, ["reconstruction_error"], density(latent), CHECKS, figures, np.empty(0, int), losses)

@@ -1,8 +1,9 @@
 """Reading the configuration file. Every key is optional, and an unknown one is an error."""
 
 import difflib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import tomli
 from pydantic import ValidationError
@@ -13,7 +14,8 @@ from limeline.config.camera import CameraConfig
 from limeline.config.plc import PlcConfig
 from limeline.config.section import Section
 from limeline.config.sim import SimConfig
-from limeline.config.vision import LineConfig
+from limeline.config.vision import GradeConfig, LineConfig, RecordsConfig
+from limeline.config.web import WebConfig
 from limeline.errors import InputError, first_line
 
 MAX_CONFIG_BYTES = 1 << 20
@@ -25,6 +27,9 @@ class Config(Section):
     bus: BusConfig = BusConfig()
     actuator: ActuatorConfig = ActuatorConfig()
     plc: PlcConfig = PlcConfig()
+    grade: GradeConfig = GradeConfig()
+    records: RecordsConfig = RecordsConfig()
+    web: WebConfig = WebConfig()
     sim: SimConfig = SimConfig()
 
 
@@ -54,13 +59,27 @@ def parse_config(table: dict[str, Any], origin: str, folder: Path | None = None)
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
-            raise InputError(f"{origin}: unknown key {key!r}. {_suggest(key)}") from error
-        raise InputError(f"{origin}: {key} cannot be {problem['input']!r}. {problem['msg']}.") from error
+            raise InputError(f"{origin}: unknown key {key!r}. {_suggest(problem['loc'])}") from error
+        rule = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        raise InputError(f"{origin}: {key} cannot be {problem['input']!r}. {rule}.") from error
 
 
-def _suggest(key: str) -> str:
-    sections = Config().model_dump()
-    known = [*sections, *(f"{section}.{name}" for section, names in sections.items() for name in names)]
-    near = [name for name in known if name.endswith("." + key.rpartition(".")[2])]
+def _suggest(location: tuple[int | str, ...]) -> str:
+    known = list(_keys(Config))
+    key = ".".join(part for part in location if isinstance(part, str))
+    near = difflib.get_close_matches(key, known, n=1, cutoff=0.8)
+    near = near or sorted(
+        (name for name in known if name.endswith(f".{location[-1]}")), key=lambda name: name[:4] != "line"
+    )
     near = near or difflib.get_close_matches(key, known, n=1)
     return f"Did you mean {near[0]!r}?" if near else "Remove it, or see docs/configuration.md."
+
+
+def _keys(kind: Any, prefix: str = "") -> Iterator[str]:
+    """Every key under a type, through its lists and optional tables."""
+    if isinstance(kind, type) and not get_args(kind) and issubclass(kind, Section):
+        for name, field in kind.model_fields.items():
+            yield prefix + name
+            yield from _keys(field.annotation, f"{prefix}{name}.")
+    for inner in get_args(kind):
+        yield from _keys(inner, prefix)

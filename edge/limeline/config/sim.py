@@ -28,6 +28,7 @@ class SimConfig(Section):
     blur_px: float = Field(default=0, ge=0, le=20)
     yellower: float = Field(default=0, ge=0, le=1)
     defect_share: float = Field(default=0.2, ge=0, le=1)
+    good_first: int = Field(default=0, ge=0)
     fruit: int | None = Field(default=None, ge=0)
     start_loaded: bool = False
     good: FilePath | None = None

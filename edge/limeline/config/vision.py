@@ -19,5 +19,21 @@ class LineConfig(Section):
     lane_edges_px: Annotated[tuple[float, ...], AfterValidator(lambda edges: tuple(sorted(edges)))] = ()
     region: Region | None = None
     surface: Surface = "auto"
+    mm_per_px: float | None = Field(default=None, gt=0, le=100)
     expiry_s: float = Field(default=30, gt=0, le=3600)
     eject_uninspected: bool = True
+
+
+class GradeConfig(Section):
+    min_diameter_mm: float | None = Field(default=None, gt=0)
+    max_diameter_mm: float | None = Field(default=None, gt=0)
+    min_green_share: float | None = Field(default=None, ge=0, le=1)
+    max_yellow_share: float | None = Field(default=None, ge=0, le=1)
+
+
+class RecordsConfig(Section):
+    keep_days: float = Field(default=90, gt=0)
+    max_mb: float = Field(default=2000, ge=1)
+    near_miss_score: float = Field(default=0.7, le=1)
+    accept_every: int = Field(default=50, ge=1)
+    pictures_per_s: float = Field(default=10, gt=0)

@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 TOLERANCE = 0.05  # of the distance from the median good fruit to the threshold
 
 
-def open_engine(model: Model, backend: Backend = "auto") -> Engine:
+def open_engine(model: Model, backend: Backend = "auto") -> tuple[Engine, str]:
+    """The engine, and why it is not the GPU's if that was wanted."""
     engine, why = None, ""
     if backend == "tensorrt":
         engine = _open_tensorrt(require_gpu(), model)
@@ -24,10 +25,8 @@ def open_engine(model: Model, backend: Backend = "auto") -> Engine:
         try:
             engine = _open_tensorrt(Gpu(), model)
         except Fault as error:
-            why = f" {error}"
-    engine = engine or _proven(OnnxRuntimeEngine(model.taught.graph), model)
-    log.info("Backend: %s.%s", engine.name, why)
-    return engine
+            why = str(error)
+    return engine or _proven(OnnxRuntimeEngine(model.taught.graph), model), why
 
 
 def score_gap(engine: Engine, model: Model) -> float:

@@ -56,6 +56,13 @@ class Gpu:
         return engine
 
 
+def gpu_present() -> bool:
+    try:
+        return bool(Gpu())
+    except Fault:
+        return False
+
+
 def require_gpu() -> Gpu:
     try:
         return Gpu()

@@ -1,18 +1,12 @@
-"""Reading and writing a model folder.
-
-Files are named by their content and never rewritten. Replacing the manifest is the one step that changes
-the model, so an interrupted write leaves the earlier model whole.
-"""
+"""Reading a model folder."""
 
 import hashlib
 import io
 import json
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from pydantic import ValidationError
 
 from limeline.errors import InputError, first_line
@@ -22,15 +16,14 @@ from limeline.model.manifest import (
     Calibration,
     Check,
     Manifest,
-    Network,
     Origin,
     Revision,
     StoredFile,
 )
 from limeline.score import Density
-from limeline.storage import write_atomically
 
 MANIFEST = "manifest.json"
+Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -53,6 +46,7 @@ class Taught:
     checks: list[Check]
     density: Density
     reference: Reference
+    losses: np.ndarray  # on the training and validation fruit in each epoch, if it was trained in epochs
 
     @property
     def measures(self) -> list[str]:
@@ -65,15 +59,24 @@ class Model:
     taught: Taught
     calibration: Calibration
 
+    @property
+    def network_id(self) -> str:
+        return self.id.partition("-")[0]
 
-def load_model(folder: Path) -> Model:
-    revision = read_manifest(folder).history[-1]
-    network = revision.network
-    with np.load(io.BytesIO(_read(folder, network.arrays)), allow_pickle=False) as arrays:
-        density = Density(arrays["points"], float(arrays["bandwidth"]))
-        reference = Reference(arrays["crops"], arrays["errors"], arrays["latent"])
+
+def load_model(folder: Path, revision: Revision | None = None) -> Model:
+    """The model in force, or as it was at a revision."""
+    revision = revision or read_manifest(folder).history[-1]
+    network, arrays = revision.network, read_arrays(folder, revision.network.arrays)
     taught = Taught(
-        network.arch, network.origin, _read(folder, network.graph), network.errors, network.checks, density, reference
+        network.arch,
+        network.origin,
+        _read(folder, network.graph),
+        network.errors,
+        network.checks,
+        Density(arrays["points"], float(arrays["bandwidth"])),
+        Reference(arrays["crops"], arrays["errors"], arrays["latent"]),
+        arrays["losses"],
     )
     limits = [*revision.calibration.still, *revision.calibration.belt]
     if unknown := {limit.measure for limit in limits} - set(taught.measures):
@@ -99,51 +102,9 @@ def read_manifest(folder: Path) -> Manifest:
         raise _damaged(folder, f"{MANIFEST} is unreadable ({first_line(error)})") from error
 
 
-def check_destination(folder: Path) -> None:
-    """Fail before a long teach, not after it."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with _lock(folder):
-            _history(folder)
-    except OSError as error:
-        raise _unwritable(folder, error) from error
-
-
-def save_model(folder: Path, taught: Taught, calibration: Calibration) -> Model:
-    arrays = io.BytesIO()
-    density = taught.density
-    np.savez_compressed(arrays, points=density.points, bandwidth=density.bandwidth, **vars(taught.reference))
-    try:
-        network = Network(
-            arch=taught.arch,
-            origin=taught.origin,
-            errors=taught.errors,
-            checks=taught.checks,
-            graph=_store(folder, "graph", "onnx", taught.graph),
-            arrays=_store(folder, "arrays", "npz", arrays.getvalue()),
-        )
-        revision = Revision(at=datetime.now(timezone.utc), action="taught", network=network, calibration=calibration)
-        with _lock(folder):
-            manifest = Manifest(history=[*_history(folder), revision])
-            write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode())
-    except OSError as error:
-        raise _unwritable(folder, error) from error
-    return Model(revision.id, taught, calibration)
-
-
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder / ".lock")
-
-
-def _history(folder: Path) -> list[Revision]:
-    return read_manifest(folder).history if (folder / MANIFEST).exists() else []
-
-
-def _store(folder: Path, stem: str, suffix: str, content: bytes) -> StoredFile:
-    sha256 = hashlib.sha256(content).hexdigest()
-    stored = StoredFile(name=f"{stem}-{sha256[:12]}.{suffix}", sha256=sha256)
-    write_atomically(folder / stored.name, content)
-    return stored
+def read_arrays(folder: Path, stored: StoredFile) -> Arrays:
+    with np.load(io.BytesIO(_read(folder, stored)), allow_pickle=False) as arrays:
+        return dict(arrays)
 
 
 def _read(folder: Path, stored: StoredFile) -> bytes:
@@ -158,7 +119,3 @@ def _read(folder: Path, stored: StoredFile) -> bytes:
 
 def _damaged(folder: Path, cause: str) -> InputError:
     return InputError(f"The model in {folder} is damaged: {cause}. Restore it, or teach into a new folder.")
-
-
-def _unwritable(folder: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write the model to {folder}: {first_line(error)}. Choose another folder.")

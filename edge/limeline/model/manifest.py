@@ -23,6 +23,14 @@ class StoredFile(Record):
     sha256: str
 
 
+class Scene(Record):
+    """How the belt looked, so that a change of light or focus can be told from a change of fruit."""
+
+    light: list[float]  # the belt's mean blue, green and red
+    patches: list[float]  # its brightness in a grid, as shares of the mean
+    sharpness: float  # of the fruit's rims
+
+
 class Origin(Record):
     """The good fruit that a network or a calibration was made from."""
 
@@ -30,6 +38,7 @@ class Origin(Record):
     segmenter: SegmenterName
     fruit: int
     views: int  # of each fruit, at most
+    scene: Scene | None = None
 
 
 class Check(Record):
@@ -51,6 +60,10 @@ class Network(Record):
     graph: StoredFile
     arrays: StoredFile
 
+    @property
+    def id(self) -> str:
+        return self.graph.sha256[:8]
+
 
 class Limit(Record):
     """One test. A threshold below the median makes it a lower limit."""
@@ -67,9 +80,21 @@ class Limit(Record):
         return self
 
 
+class Share(Record):
+    """An expected share of fruit, with its 95% interval."""
+
+    expected: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.expected:.1%} (95% interval {self.low:.1%} to {self.high:.1%})"
+
+
 class Calibration(Record):
-    rule: Literal["false_reject_rate", "min_max"]
-    false_reject_rate: float  # expected, of good fruit
+    rule: Literal["false_reject_rate", "catch", "cost", "min_max", "by_hand"]
+    false_rejects: Share  # of good fruit
+    missed: Share | None = None  # of defects, once some have been tried
     origin: Origin
     still: list[Limit] = Field(min_length=1)  # for a fruit seen once
     belt: list[Limit] = Field(min_length=1)  # for the worst of a fruit's views
@@ -77,15 +102,24 @@ class Calibration(Record):
 
 class Revision(Record):
     at: AwareDatetime
-    action: Literal["taught"]
+    action: Literal["taught", "calibrated", "rolled_back"]
     network: Network
     calibration: Calibration
+    sample: StoredFile  # the figures of the good fruit that set the thresholds
+    defects: StoredFile | None = None  # crops of known defects, against which each change is checked
 
     @property
     def id(self) -> str:
-        return f"{self.network.graph.sha256[:8]}-{self.calibration.digest()[:6]}"
+        return f"{self.network.id}-{self.calibration.digest()[:6]}"
 
 
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     history: list[Revision] = Field(min_length=1)  # the last is in force
+
+    def standing(self) -> list[Revision]:
+        """The revisions that have not been rolled back, oldest first."""
+        stack: list[Revision] = []
+        for revision in self.history:
+            stack = stack[:-1] if revision.action == "rolled_back" else [*stack, revision]
+        return stack

@@ -67,7 +67,7 @@ class Layout:
         slack_px = (self.pitch_px - _LARGEST * config.fruit_px, self.lane_px - _LARGEST * config.fruit_px)
         along_px, across_px = rng.uniform(-0.35, 0.35, 2) * slack_px * (0.1 if in_cup else 1)
         cutout, defect = self.cutouts[number % len(self.cutouts)] if self.cutouts else (None, None)
-        if not cutout and rng.random() < config.defect_share:
+        if not cutout and rng.random() < config.defect_share and number >= config.good_first:
             defect = DEFECTS[rng.integers(len(DEFECTS))]
         size_px = config.fruit_px * rng.uniform(2 - _LARGEST, _LARGEST)
         belt_px = self._first_px + (row + 0.5 + (0 if in_cup else lane * 0.382 % 1)) * self.pitch_px + along_px

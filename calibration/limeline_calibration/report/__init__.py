@@ -1,0 +1,1 @@
+"""Reports: a short text for the terminal, and one self-contained HTML file."""
