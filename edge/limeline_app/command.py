@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import click
 
 from limeline.errors import LimelineError, first_line
+from limeline_app.logs import set_up_logs
 
 log = logging.getLogger("limeline")
 PATH = click.Path(path_type=Path)
@@ -31,20 +32,11 @@ _ENVIRONMENT = {
 }
 
 
-class _Stderr(logging.Handler):
-    """Looks up sys.stderr each time, since a progress bar replaces it."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
-
-
 class Command(click.Command):
     def main(self, args: Any = None, **kwargs: Any) -> NoReturn:  # type: ignore[override]
         for name, value in _ENVIRONMENT.items():
             os.environ.setdefault(name, value)
-        logging.basicConfig(format="%(message)s", handlers=[_Stderr()])
-        for package in ("limeline", "limeline_app", "limeline_trainer", "limeline_calibration"):
-            logging.getLogger(package).setLevel(logging.INFO)
+        set_up_logs(Path(sys.argv[0]).name)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             sys.exit(super().main(args, standalone_mode=False, **kwargs))
