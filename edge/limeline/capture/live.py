@@ -21,7 +21,7 @@ _FIRST_FRAME_S = 2.0
 _RETRY_S = 0.5
 _BLOCKED_S = 3.0  # past every driver's own timeout
 _MOST_BLOCKED = 3
-_CAUSES = {
+CAUSES = {
     "camera_lost": "it has gone",
     "camera_hung": "it sends no pictures",
     "camera_frozen": "it repeats one picture",
@@ -153,7 +153,7 @@ class LiveSource:
     def _report(self, trouble: str) -> None:
         with self._arrived:
             self._trouble = trouble
-        self._outage.begin(_CAUSES[trouble])
+        self._outage.begin(CAUSES[trouble])
 
     def _fail(self, error: Exception) -> None:
         with self._arrived:
