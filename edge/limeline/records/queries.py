@@ -50,6 +50,19 @@ class Records:
     def latest(self, count: int) -> list[Row]:
         return list(self._rows(f"SELECT {_COLUMNS} FROM {_JOINED} ORDER BY d.id DESC LIMIT ?", count))
 
+    def batch(self, after: int, count: int, lot: str | None = None, since: float = 0, until: float = 1e12) -> list[Row]:
+        """The next few after an id. A slow reader that takes them in batches keeps no transaction open."""
+        query = (
+            f"SELECT {_COLUMNS} FROM decisions d CROSS JOIN contexts c ON c.id = d.context WHERE d.id > ? "
+            "AND (? IS NULL OR c.lot = ?) AND captured_at >= ? AND captured_at < ? ORDER BY d.id LIMIT ?"
+        )
+        return list(self._rows(query, after, lot, lot, since, until, count))
+
+    def judged_by(self, number: int) -> tuple[Path, str] | None:
+        """The folder and the id of the model that judged a fruit."""
+        row = next(self._rows(f"SELECT folder, model FROM {_JOINED} WHERE d.id = ?", _small(number)), None)
+        return (Path(row["folder"]), row["model"]) if row and row["model"] else None
+
     def pictured(self, count: int, verdict: str | None = None) -> list[Row]:
         """The latest fruit whose crops are stored, with their marks."""
         query = (

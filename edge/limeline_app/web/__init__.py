@@ -1,0 +1,1 @@
+"""edge-web: the page for an operator, and the metrics for Prometheus."""

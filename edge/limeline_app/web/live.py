@@ -1,0 +1,96 @@
+"""What the page shows of the line as it is now, and of the model that it runs."""
+
+import contextlib
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from limeline.errors import InputError
+from limeline.model.folder import MANIFEST, read_manifest
+from limeline.selection import active_model_folder, list_recipes, read_selection
+from limeline.signals import PREVIEW, WATCHING, Outlook, is_fresh, live_path, read_outlook
+from limeline_app.web.guard import Refused
+from limeline_app.web.monitor import Reading
+from limeline_calibration.thresholds import Goal
+
+_RATES = 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.025, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.2
+_PATIENCE_S, _HISTORY = 3.0, 6
+
+
+def line_state(reading: Reading) -> dict[str, Any]:
+    WATCHING.ask()
+    status, outlook = reading.live, read_outlook()
+    state: dict[str, Any] = {"state": reading.state, "reason": reading.reason, "alarms": []}
+    with contextlib.suppress(InputError):  # edge-run raises an alarm for it, and the state must still show
+        state |= read_selection().model_dump(include={"recipe", "lot"})
+    if status:
+        state |= status.model_dump(include={"alarms", "model", "backend", "recipe", "fruit_needed", "mm_per_px"})
+    return state | {
+        "outlook": outlook and outlook.model_dump(exclude={"folder", "scene"}),
+        "lanes": _lanes(reading, outlook),
+    }
+
+
+def preview() -> bytes | None:
+    WATCHING.ask()
+    with contextlib.suppress(OSError):
+        return live_path(PREVIEW).read_bytes() if is_fresh(live_path(PREVIEW)) else None
+    return None
+
+
+def followed(reading: Reading) -> Outlook | None:
+    """None if edge-run is not running. If it is, a guess at its model folder could change the wrong model."""
+    deadline_s = time.monotonic() + _PATIENCE_S
+    while not reading.silent and time.monotonic() < deadline_s:
+        WATCHING.ask()
+        if outlook := read_outlook():
+            return outlook
+        time.sleep(0.05)
+    if not reading.silent:
+        raise Refused(
+            409, "other_home", "edge-run is still starting, or has another LIMELINE_HOME. Give both the same."
+        )
+    return None
+
+
+def model_folder(reading: Reading) -> Path:
+    outlook = followed(reading)
+    return outlook.folder if outlook and outlook.pinned else active_model_folder()
+
+
+def model_state(reading: Reading) -> dict[str, Any]:
+    folder, state = model_folder(reading), {"recipes": list_recipes(), "model": None}
+    if not (folder / MANIFEST).exists():
+        return state
+    manifest = read_manifest(folder)
+    calibration = manifest.history[-1].calibration
+    return state | {
+        "model": manifest.history[-1].id,
+        "false_rejects": calibration.false_rejects.model_dump(),
+        "rates": [rate for rate in _RATES if Goal(rate).fruit_needed <= calibration.origin.fruit],
+        "limits": [limit.model_dump() for limit in calibration.belt],
+        "can_roll_back": len(manifest.standing()) > 1,
+        "history": [
+            {"at": each.at.timestamp(), "action": each.action, "rate": each.calibration.false_rejects.expected}
+            for each in reversed(manifest.history[-_HISTORY:])
+        ],
+    }
+
+
+def _lanes(reading: Reading, outlook: Outlook | None) -> list[dict[str, Any]]:
+    """Over the last minute. A lane with no fruit is shown too, since that may be what is wrong."""
+    counts = sum(reading.recent, Counter())
+    drawn = range(len(outlook.lane_edges_px) + 1 if outlook else 0)
+    lanes = []
+    for lane in sorted({*drawn, *(lane for lane, _ in counts)}):
+        fruit = counts[lane, "accept"] + counts[lane, "reject"] + counts[lane, "uninspected"]
+        lanes.append(
+            {
+                "lane": lane,
+                "per_minute": 60 * fruit / max(1, len(reading.recent)),
+                "rejected": counts[lane, "reject"] / fruit if fruit else None,
+                "uninspected": counts[lane, "uninspected"] / fruit if fruit else None,
+            }
+        )
+    return lanes

@@ -1,0 +1,95 @@
+// The live picture, the figures for aiming, and the lanes that are drawn over it.
+
+import { $, action, ask, number, percent, post, request, say, shape } from "./page.js";
+
+const MOST_LANES = 64;
+let outlook = null;
+let draft = null; // lane edges that are not saved yet
+let held = null; // the index of the edge under the finger
+
+const level = () => ["right", "left"].includes(outlook.direction);
+const across = () => (level() ? outlook.height_px : outlook.width_px);
+const editing = () => $("tabs").className === "camera";
+const edges = () => (editing() && draft) || outlook.lane_edges_px;
+
+export async function showPreview() {
+  const image = $("preview"), old = image.src;
+  const response = await request("/preview.jpg").catch(() => null);
+  const shown = response?.status === 200;
+  if (shown) {
+    image.src = URL.createObjectURL(await response.blob());
+    await image.decode().finally(() => URL.revokeObjectURL(old));
+  }
+  image.hidden = !shown;
+  $("no-picture").hidden = shown;
+}
+
+export function showOutlook(line) {
+  outlook = line.outlook?.width_px ? line.outlook : null;
+  $("view").classList.toggle("stale", Boolean(line.reason?.startsWith("camera_")));
+  $("sharpness").value = number(outlook?.sharpness, 2);
+  $("clipping").value = percent(outlook?.clipping);
+  $("fruit_px").value = number(outlook?.fruit_px);
+  drawLanes();
+}
+
+function drawLanes() {
+  const count = outlook ? edges().length + 1 : null;
+  $("lane-count").value = number(count);
+  $("fewer-lanes").disabled = !(count > 1);
+  $("more-lanes").disabled = !outlook || count >= MOST_LANES;
+  $("save-lanes").disabled = $("drop-lanes").disabled = !(outlook && draft);
+  if (!outlook) return $("overlay").replaceChildren();
+
+  const { width_px: width, height_px: height } = outlook, along = level() ? width : height;
+  const unit = Math.max(width, height) / 28, point = (a, b) => (level() ? [a, b] : [b, a]);
+  const lines = edges().flatMap((edge) => {
+    const [[x1, y1], [x2, y2], [cx, cy]] = [0, along, along / 2].map((a) => point(a, edge));
+    return [shape("line", { x1, y1, x2, y2 }), shape("circle", { cx, cy, r: unit })];
+  });
+  const bounds = [0, ...edges(), across()];
+  const names = bounds.slice(1).map((end, lane) => {
+    const [x, y] = point(unit, (bounds[lane] + end) / 2);
+    return shape("text", { x, y, "font-size": unit, "text-anchor": "middle", "dominant-baseline": "central" }, lane);
+  });
+  $("overlay").setAttribute("viewBox", `0 0 ${width} ${height}`);
+  $("overlay").replaceChildren(...lines, ...names);
+}
+
+function place(event) {
+  const point = new DOMPoint(event.clientX, event.clientY).matrixTransform($("overlay").getScreenCTM().inverse());
+  return level() ? point.y : point.x;
+}
+
+$("overlay").onpointerdown = (event) => {
+  if (!outlook || !editing() || !edges().length) return;
+  const gaps = edges().map((edge) => Math.abs(edge - place(event)));
+  held = gaps.indexOf(Math.min(...gaps));
+  $("overlay").setPointerCapture(event.pointerId);
+};
+$("overlay").onpointermove = (event) => {
+  if (held === null || !outlook) return;
+  draft = [...edges()];
+  const low = (draft[held - 1] ?? 0) + 1, high = (draft[held + 1] ?? across()) - 1;
+  draft[held] = Math.round(Math.min(Math.max(place(event), low), high));
+  drawLanes();
+};
+$("overlay").onpointerup = $("overlay").onpointercancel = () => (held = null);
+
+function setDraft(next) {
+  draft = next;
+  drawLanes();
+}
+const evenly = (lanes) => Array.from({ length: lanes - 1 }, (_, n) => Math.round((across() * (n + 1)) / lanes));
+$("more-lanes").onclick = () => setDraft(evenly(edges().length + 2));
+$("fewer-lanes").onclick = () => setDraft(evenly(edges().length));
+$("drop-lanes").onclick = () => setDraft(null);
+
+async function save(word, edges_px) {
+  if (!(await ask(say("ask_lanes"), [[word, "primary"]]))) return false;
+  await post("/api/lanes", { edges_px });
+  setDraft(null);
+  return true;
+}
+$("save-lanes").onclick = action(() => save("save_lanes", draft));
+$("reset-lanes").onclick = action(() => save("reset_lanes", null));

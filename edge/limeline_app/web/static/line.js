@@ -1,0 +1,78 @@
+// The tabs, the banner, and the polling that feeds every part of the page.
+
+import { showOutlook, showPreview } from "./camera.js";
+import { showRejects, showStored } from "./fruit.js";
+import { $, element, get, named, number, percent, say, tableRow } from "./page.js";
+import { showPoints } from "./scatter.js";
+import { showModel, showNoModel } from "./sensitivity.js";
+import { showRecipes, showSetup } from "./setup.js";
+
+const TABS = ["line", "fruit", "sensitivity", "setup", "camera"];
+const polls = [];
+let tab;
+
+// The next request waits for the last, so that a slow box is never buried. A hidden page asks for nothing.
+function poll(tabs, periodMs, work, failed = () => {}) {
+  let timer, busy;
+  async function turn() {
+    if (busy) return;
+    busy = true;
+    clearTimeout(timer);
+    if (!document.hidden && tabs.includes(tab)) await work().catch(failed);
+    busy = false;
+    timer = setTimeout(turn, periodMs);
+  }
+  polls.push(turn);
+}
+
+function showTab() {
+  tab = TABS.includes(location.hash.slice(1)) ? location.hash.slice(1) : "line";
+  $("tabs").className = tab;
+  $("language").hash = tab;
+  for (const part of document.querySelectorAll("[data-tabs]")) part.hidden = !part.dataset.tabs.split(" ").includes(tab);
+  for (const link of document.querySelectorAll("nav a:not(#language)")) {
+    link.getAttribute("href") === `/#${tab}` ? link.setAttribute("aria-current", "page") : link.removeAttribute("aria-current");
+  }
+  if (tab === "fruit") showStored();
+  polls.forEach((turn) => turn());
+}
+
+function showBanner(style, state, cause) {
+  $("banner").className = style;
+  if ($("state").textContent !== state) $("state").textContent = state; // or a screen reader repeats it
+  $("cause").textContent = cause;
+}
+
+function showState(line) {
+  const needed = line.fruit_needed ? ` ${say("fruit_needed", { count: line.fruit_needed })}` : "";
+  document.body.classList.remove("offline");
+  showBanner(line.state, named("state", line.state), line.reason ? named("cause", line.reason) + needed : "");
+  $("recipe").textContent = line.recipe ?? (line.model ? say("own_model") : "–");
+  $("lot").textContent = line.lot ?? "–";
+  $("alarms").replaceChildren(...line.alarms.map((alarm) => element("li", {}, named("alarm", alarm))));
+  $("lanes").replaceChildren(
+    ...line.lanes.map((x) => tableRow(x.lane, number(x.per_minute), percent(x.rejected), percent(x.uninspected))),
+  );
+  showOutlook(line);
+  showSetup(line);
+}
+
+function showOffline() {
+  document.body.classList.add("offline");
+  showBanner("fault", say("offline"), named("cause", "page_offline"));
+}
+
+async function fetchModel() {
+  const model = await get("/api/model");
+  showModel(model);
+  showRecipes(model.recipes);
+}
+
+poll(TABS, 500, async () => showState(await get("/api/state")), showOffline);
+poll(["line", "camera"], 200, showPreview);
+poll(["line"], 3000, showRejects);
+poll(["line", "sensitivity"], 3000, async () => showPoints(await get("/api/scatter")));
+poll(["line", "sensitivity", "setup"], 2000, fetchModel, showNoModel);
+addEventListener("hashchange", showTab);
+document.addEventListener("visibilitychange", () => polls.forEach((turn) => turn()));
+showTab();

@@ -1,0 +1,6 @@
+import { $, action, post } from "./page.js";
+
+$("login").onsubmit = action(async () => {
+  await post("/login", { password: $("password").value });
+  location.assign("/");
+});

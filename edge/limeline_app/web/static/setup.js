@@ -1,0 +1,60 @@
+// Lots, recipes and teaching.
+
+import { $, action, ask, askToLetPass, element, post, say } from "./page.js";
+
+let line = {};
+let listed = "";
+
+export function showRecipes(recipes) {
+  const now = JSON.stringify([recipes, line.recipe]);
+  if (now === listed) return; // or the list would close under the finger
+  listed = now;
+  $("recipes").replaceChildren(...recipes.map((name) => element("option", { value: name }, name)));
+  $("recipes").value = line.recipe;
+}
+
+export function showSetup(latest) {
+  line = latest;
+  const pinned = Boolean(line.outlook?.pinned), teaching = line.teaching;
+  $("pinned").hidden = !pinned;
+  $("teach-naming").hidden = $("recipes").disabled = $("switch-recipe").disabled = pinned;
+  $("teaching").hidden = !teaching;
+  if (!teaching) return;
+  const ended = ["done", "cancelled", "failed"].includes(teaching.step);
+  $("teach-step").textContent = say(`step.${teaching.step}`, teaching);
+  $("teach-cancel").textContent = say(ended ? "close" : "cancel");
+  $("teach-look").hidden = teaching.step !== "asking";
+  $("teach-progress").hidden = ended || teaching.step === "asking";
+  if (teaching.total) $("teach-progress").value = teaching.done / teaching.total;
+  else $("teach-progress").removeAttribute("value");
+}
+
+$("lot-form").onsubmit = action(async () => {
+  await post("/api/lot", { name: $("lot-name").value });
+  $("lot-name").value = "";
+  return true;
+});
+
+$("recipe-form").onsubmit = action(async () => {
+  const name = $("recipes").value;
+  return (await ask(say("ask_recipe", { name }), [["switch_recipe", "primary"]])) && post("/api/recipe", { name });
+});
+
+$("teach-form").onsubmit = action(async () => {
+  const fruit = $("teach-count").valueAsNumber, recipe = $("teach-name").value.trim() || null;
+  if (!(await ask(say("ask_teach", { count: fruit }), [["all_good", "primary"]]))) return;
+  await post("/api/teach", { all_good: true, fruit, recipe, marked: $("teach-marked").checked });
+  $("teach-name").value = "";
+  scrollTo(0, 0);
+});
+
+$("teach-cancel").onclick = action(async () => {
+  await post("/api/teach-answer");
+});
+
+$("teach-look").onclick = action(async () => {
+  const { passed } = line.teaching;
+  if (await askToLetPass(passed)) await post("/api/teach-answer", { let_pass: passed.key });
+});
+
+$("log-out")?.addEventListener("click", action(() => post("/logout").then(() => location.assign("/login"))));

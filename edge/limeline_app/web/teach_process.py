@@ -1,0 +1,97 @@
+"""The process that teaches for the page. It reports each step through a pipe, and hears a yes or a cancel."""
+
+import contextlib
+import os
+import signal
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from limeline.errors import LimelineError
+from limeline.selection import switch_recipe
+from limeline_app.logs import set_up_logs
+from limeline_app.web.fruit import would_pass
+from limeline_calibration import line
+from limeline_calibration.sample import Sample
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+    fruit: int
+    marked: bool  # learn from the marked fruit too
+    switch_to: str | None  # the new recipe that the folder belongs to
+
+
+class _Cancelled(Exception):
+    pass
+
+
+def run_job(job: Job, pipe: Connection) -> None:
+    set_up_logs("edge-web")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and edge-web ends us
+    if hasattr(os, "nice"):
+        os.nice(10)
+    page = _Page(pipe)
+    try:
+        end = {"step": "done", **_teach(job, page)}
+    except _Cancelled:
+        end = {"step": "cancelled"}
+    except LimelineError as error:
+        end = {"step": "cancelled"} if page.cancelled() else {"step": "failed", "error": str(error)}
+    page.report(**end)
+
+
+class _Page:
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe, self._cancelled = pipe, False
+
+    def report(self, **fields: Any) -> None:
+        with contextlib.suppress(OSError):
+            self._pipe.send(fields)
+
+    def cancelled(self) -> bool:
+        while not self._cancelled and self._pipe.poll():
+            self._hear()
+        return self._cancelled
+
+    def progress(self, items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
+        step = "collecting" if description.startswith("Collecting") else "fitting"
+        self.report(step=step, done=0, total=total)
+        for done, item in enumerate(items, 1):
+            yield item
+            if self.cancelled():
+                raise _Cancelled
+            self.report(step=step, done=done, total=total)
+
+    def confirm(self, passed: Sample) -> None:
+        if not self.cancelled():
+            self.report(step="asking", passed=would_pass(passed))
+            self._hear()
+        if self._cancelled:
+            raise _Cancelled
+        self.report(step="fitting")
+
+    def _hear(self) -> None:
+        try:
+            self._cancelled = not self._pipe.recv()
+        except (EOFError, OSError):  # edge-web has gone, and nobody could vouch for the fruit any more
+            self._cancelled = True
+
+
+def _teach(job: Job, page: _Page) -> dict[str, Any]:
+    from limeline_trainer.teach import FEWEST_DEFECTS, Lesson, prepare, teach
+
+    prepare(Lesson(), job.folder)
+    sample = line.next_fruit(job.fruit, page.progress, page.cancelled)
+    page.report(step="fitting")
+    defects, bad = line.marked(job.folder, "bad"), None
+    if job.marked:
+        sample += line.marked(job.folder, "good")
+        bad = defects if len(defects) >= FEWEST_DEFECTS else None
+    model = teach(sample, job.folder, Lesson(), page.progress, bad, page.confirm, defects)
+    if job.switch_to:
+        switch_recipe(job.switch_to)
+    return {"model": model.id, "fruit": len(sample), "rate": model.calibration.false_rejects.expected}
