@@ -1,12 +1,17 @@
 import os
+import shutil
 import socket
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from limeline.config.sim import SimConfig
+from limeline.config.vision import LineConfig
 from limeline.inspector import Inspector
 from limeline.model.folder import load_model
+from limeline.pipeline import Pipeline
 from limeline.sim.camera import Simulator
 from limeline_calibration.sample import from_belt
 from limeline_trainer.teach import Lesson, teach
@@ -73,3 +78,17 @@ def each_model(request):
 @pytest.fixture(scope="session")
 def inspector(lime_model):
     return Inspector.open(load_model(lime_model), "onnxruntime")
+
+
+@pytest.fixture
+def model_copy(lime_model, tmp_path):
+    """A model that the test may change."""
+    return shutil.copytree(lime_model, tmp_path / "model")
+
+
+@pytest.fixture(scope="session")
+def outcomes(inspector):
+    """Of 120 simulated limes, a third of them defective."""
+    pipeline = Pipeline(inspector, LineConfig(lanes=3), session="test")
+    frames = Simulator(SimConfig(**SMALL_BELT, fruit=120, defect_share=0.3, seed=9)).recording().frames()
+    return [outcome for frame in frames for outcome in pipeline.step(replace(frame, captured_at=time.time()))]

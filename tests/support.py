@@ -9,9 +9,11 @@ import time
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 import zmq
 
+from limeline.capture.frame import Frame
 from limeline.config.sim import SimConfig
 from limeline.config.vision import LineConfig
 from limeline.pipeline import Pipeline
@@ -123,3 +125,21 @@ def save_crops(crops, folder):
     for number, crop in enumerate(crops):
         cv2.imwrite(str(folder / f"{number}.png"), crop)
     return folder
+
+
+def drawn(draw, belt=(165, 85, 30), frames=70, step_px=12):
+    """A plain belt, on which `draw(image, x)` paints what has travelled to x."""
+    rng = np.random.default_rng(0)
+    for index in range(frames):
+        image = np.full((240, 640, 3), belt, np.uint8)
+        draw(image, index * step_px - 80)
+        yield Frame(index, index / 30, cv2.add(image, rng.integers(0, 4, image.shape, np.uint8)))
+
+
+def write_config(path, **sections):
+    tables = (
+        "\n".join([f"[{name}]", *(f"{k} = {json.dumps(v)}" for k, v in keys.items())])
+        for name, keys in sections.items()
+    )
+    path.write_text("\n".join(tables))
+    return path

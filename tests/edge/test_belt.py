@@ -17,19 +17,10 @@ from limeline.segment.refine import cut_from_belt
 from limeline.sim.camera import Simulator
 from limeline.views import VIEWS
 from limeline.watch import Watcher
-from support import SMALL_BELT, sort_frames, sort_simulated
+from support import SMALL_BELT, drawn, sort_frames, sort_simulated
 
 BELTS = ["blue", "black", "white", "grey"]
 ROUGH = {"touching_share": 0.3, "unsteady": True, "dropped_share": 0.02, "debris_share": 0.02, "fruit_px": 64}
-
-
-def drawn(draw, belt=(165, 85, 30), frames=70, step_px=12):
-    """A plain belt, on which `draw(image, x)` paints what has travelled to x."""
-    rng = np.random.default_rng(0)
-    for index in range(frames):
-        image = np.full((240, 640, 3), belt, np.uint8)
-        draw(image, index * step_px - 80)
-        yield Frame(index, index / 30, cv2.add(image, rng.integers(0, 4, image.shape, np.uint8)))
 
 
 def fruit_seen(frames):

@@ -1,5 +1,4 @@
 import json
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from limeline.model.revise import save_model
 
 
 @pytest.fixture
-def folder(lime_model, tmp_path):
-    return shutil.copytree(lime_model, tmp_path / "model")
+def folder(model_copy):
+    return model_copy
 
 
 @pytest.mark.parametrize("pattern", ["*.onnx", "arrays*.npz", "manifest.json"])

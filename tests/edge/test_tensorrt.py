@@ -10,9 +10,12 @@ from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.engine.half import to_half
 from limeline.engine.plan import MAX_BATCH, build_plan
 from limeline.errors import Fault, InputError
+from limeline.follower import Follower
 from limeline.inspector import Inspector
 from limeline.model.folder import load_model
-from support import need
+from limeline_calibration.calibrate import propose
+from limeline_calibration.thresholds import Goal
+from support import need, wait_for
 
 
 def open_engine(model, backend="auto"):
@@ -36,7 +39,7 @@ def trt(monkeypatch):
     monkeypatch.setitem(sys.modules, "pycuda.driver", trt.driver)
     monkeypatch.setattr("limeline.engine.gpu.build_plan", trt.build)
     yield trt
-    assert trt.driver.pushed == 0
+    wait_for(lambda: trt.driver.pushed == 0)
 
 
 @pytest.fixture
@@ -104,21 +107,33 @@ def test_a_call_that_fails_silently_is_noticed(trt, model, call):
     assert "onnxruntime" in open_engine(model, "auto").name
 
 
-def test_close_calls_get_the_verdict_of_the_cpu(trt, model, good_limes, monkeypatch):
+def test_close_calls_get_the_verdict_of_the_cpu(trt, lime_model, outcomes, monkeypatch):
+    model = propose(lime_model, Goal(0.45)).new
+    crops = [crop for outcome in outcomes for crop in outcome.fruit.crops]
     monkeypatch.setattr("limeline.engine.half.to_half", lambda graph: graph + b"\x32\x05.half")
-    trt.half_error = 0.002
+    trt.half_error = 0.0003
     gpu, cpu = Inspector.open(model, "tensorrt"), Inspector.open(model, "onnxruntime")
-    on_gpu, on_cpu = (each.still.scores(each.measure(good_limes.crops)) for each in (gpu, cpu))
+    on_gpu, on_cpu = (each.still.scores(each.measure(crops)) for each in (gpu, cpu))
     close = np.abs(on_cpu - 1) < 0.04
-    assert close.any() and np.abs(on_gpu - on_cpu).max() > 1e-3
+    assert close.any() and np.abs(on_gpu - on_cpu)[on_cpu < 0.7].max() > 2e-4
     np.testing.assert_allclose(on_gpu[close], on_cpu[close], atol=1e-4)
 
 
-def test_a_cuda_error_in_mid_run_is_a_fault(trt, model):
-    engine = open_engine(model)
-    trt.driver.broken = True
-    with pytest.raises(Fault, match="illegal memory access"):
-        engine.infer(model.taught.reference.crops)
+def test_after_a_cuda_error_in_mid_run_the_cpu_sorts_until_the_gpu_is_back(trt, lime_model, monkeypatch):
+    monkeypatch.setattr("limeline.follower._FIRST_RETRY_S", 0.2)
+    with closing(Follower(lime_model, "auto", None)) as follower:
+        follower.start(may_be_untaught=False, cpu_first=True)
+        assert "onnxruntime" in follower.setup.inspector.engine.name
+        inspector = wait_for(follower.take).inspector
+        assert "tensorrt" in inspector.engine.name
+        crops = inspector.model.taught.reference.crops
+        expected = inspector.measure(crops)
+        trt.driver.broken = True
+        np.testing.assert_allclose(inspector.measure(crops), expected, rtol=0.02, atol=0.01)
+        assert follower.alarms == {"gpu_failed"} and "onnxruntime" in inspector.engine.name
+        trt.driver.broken = False
+        assert "tensorrt" in wait_for(follower.take).inspector.engine.name
+        wait_for(lambda: not follower.alarms)
 
 
 def test_asking_for_tensorrt_with_no_gpu_names_the_remedy(model, monkeypatch):

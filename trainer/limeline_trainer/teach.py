@@ -5,14 +5,18 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.errors import InputError
 from limeline.model.folder import Model, Reference, Taught
 from limeline.model.manifest import Arch
 from limeline.model.revise import check_destination, save_model
 from limeline.progress import Progress, no_progress
+from limeline.score import measure
 from limeline_calibration.calibrate import sample_arrays
 from limeline_calibration.defects import Confirm, newly_passed, refuse, to_store
+from limeline_calibration.figures import Figures
 from limeline_calibration.sample import Sample
 from limeline_calibration.thresholds import Goal, set_thresholds
 from limeline_trainer import default, paper
@@ -71,9 +75,14 @@ def teach(
     if len(fit.suspects):
         names = ", ".join(sample.names[number] for number in fit.suspects[:10])
         log.warning("Left out %d fruit that are unlike the rest, and may be bad: %s", len(fit.suspects), names)
-    calibration = set_thresholds(lesson.goal, fit.checks, sample.origin, fit.held_out, fit.suspects)
+    engine, figures = OnnxRuntimeEngine(fit.graph), fit.held_out
+    if lesson.goal.min_max:  # the teaching fruit lie in the KDE, so their own densities are the greatest seen
+        own = measure(*engine.infer(sample.crops), fit.density)
+        both = np.stack([figures.values, own], axis=1).reshape(2 * len(own), -1)
+        figures = Figures(both, np.repeat(figures.fruit, 2), figures.measures)
+    calibration = set_thresholds(lesson.goal, fit.checks, sample.origin, figures, fit.suspects)
     crops = sample.crops[evenly(len(sample.crops), _REFERENCE_CROPS)]
-    reference = Reference(crops, *OnnxRuntimeEngine(fit.graph).infer(crops))
+    reference = Reference(crops, *engine.infer(crops))
     taught = Taught(lesson.arch, sample.origin, fit.graph, fit.errors, fit.checks, fit.density, reference, fit.losses)
     if passed := newly_passed(folder, Model("", taught, calibration), marked):
         confirm(passed)

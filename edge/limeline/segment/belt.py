@@ -9,7 +9,7 @@ from limeline.segment.objects import Evidence, find_objects
 from limeline.segment.scale import overview, square, thinnest_px
 from limeline.segment.shapes import filled, within
 
-_LEARNING_RATE = 0.03
+_LEARNING_RATE, _SHADE_RATE = 0.03, 0.15
 _NOISE_MARGIN = 3.5
 _BLOCKED_SHARE = 0.9
 _STILL_LEVELS = 12
@@ -45,7 +45,7 @@ class BeltModel:
                 found.append(_detection(outline, small.shape, factor))
             elif cv2.absdiff(within(outline, small), within(outline, self.marks[1][0])).mean() < _STILL_LEVELS / 2:
                 self._absorb(small, cv2.dilate(filled(outline, small.shape), square(3)))
-        self._learn(small, changed)
+        self._learn(small, changed, bold)
         return found
 
     def _solid(self, measure: np.ndarray) -> np.ndarray:
@@ -56,7 +56,7 @@ class BeltModel:
         mask = cv2.inRange(cv2.blur(mask, (3, 3)), 100, 255)  # or each speck of noise would open a hole
         return cv2.morphologyEx(mask, cv2.MORPH_OPEN, square(self._thinnest_px))
 
-    def _learn(self, small: np.ndarray, changed: np.ndarray) -> None:
+    def _learn(self, small: np.ndarray, changed: np.ndarray, bold: np.ndarray) -> None:
         self._free = ~cv2.dilate(changed, square(5))
         # Light is learnt as slowly as all else, so that a sudden darkness cannot become the belt.
         cv2.accumulateWeighted(self.empty, self._learnt, _LEARNING_RATE)
@@ -67,15 +67,18 @@ class BeltModel:
         self.marks = self.marks[1], (small, self.empty)
         self._frames += 1
         if self._frames % _FIXTURE_EVERY == 0:
-            self._absorb_fixtures(small, changed)
+            self._absorb_fixtures(small, changed, bold)
 
-    def _absorb_fixtures(self, small: np.ndarray, changed: np.ndarray) -> None:
+    def _absorb_fixtures(self, small: np.ndarray, changed: np.ndarray, bold: np.ndarray) -> None:
         """What stays put while other things pass is part of the scene. On a stopped belt nothing is."""
         moved = above(largest_channel(cv2.absdiff(small, self._earlier)), _STILL_LEVELS)
         self._earlier = small
         self._stillness[(moved | ~changed) > 0] = 0
         travelling = cv2.erode(moved & changed, square(3 * self._thinnest_px))
         if cv2.countNonZero(travelling):
+            # A shade that stays, as under dirt on the lens, is crossed by fruit too often ever to look still.
+            shade = changed & ~moved & ~cv2.dilate(bold, square(2 * self._thinnest_px + 1))
+            cv2.accumulateWeighted(small, self._learnt, _SHADE_RATE, shade)
             self._stillness += changed & 1
             fixed = above(self._stillness, _FIXTURE_CHECKS)
             if cv2.countNonZero(fixed):
