@@ -46,6 +46,7 @@ def test_a_triggered_camera_gives_frames_only_when_triggered(ask):
 
 
 def test_features_are_set_by_name_and_a_wrong_one_is_refused(ask):
-    assert ask("open('genicam:127.0.0.1', features={'Width': 160, 'TestBoolean': True})")["width_px"] == 160
-    assert "no feature 'Widht'" in ask("open('genicam:127.0.0.1', features={'Widht': 160})")
+    assert ask("open('genicam:127.0.0.1', features=['Width=160', 'TestBoolean=true'])")["width_px"] == 160
+    assert "no feature 'Widht'" in ask("open('genicam:127.0.0.1', features=['Widht=160'])")
+    assert "Invalid string" in ask("open('genicam:127.0.0.1', features=['TestBoolean=yes'])")
     assert "Mono16" in ask("open('genicam:127.0.0.1', pixel_format='Mono16')")

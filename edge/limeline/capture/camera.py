@@ -51,11 +51,18 @@ def check_settings(name: str, config: CameraConfig, found: Mapping[str, Setting 
             continue
         if actual is None:
             raise InputError(f"Camera {name} cannot set {key}. Remove camera.{key}, or use another camera.")
-        if not (actual == asked if key in _EXACT else math.isclose(float(actual), asked, rel_tol=_TOLERANCE)):
+        if not (actual == asked if key in _EXACT else agrees(actual, asked)):
             raise InputError(
                 f"Camera {name} gives {key} = {show(actual)}, not {show(asked)}. "
                 f"Set camera.{key} to a value that it offers."
             )
+
+
+def agrees(actual: Setting, asked: Setting) -> bool:
+    try:
+        return math.isclose(float(actual), float(asked), rel_tol=_TOLERANCE)
+    except ValueError:
+        return actual == asked
 
 
 def show(setting: Setting) -> str:

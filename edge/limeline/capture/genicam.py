@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from limeline.capture.aravis import AravisError, call
-from limeline.capture.camera import ReadBack, Setting, Shot, check_settings, patience_s
+from limeline.capture.camera import ReadBack, Setting, Shot, agrees, check_settings, patience_s
 from limeline.config.camera import CameraConfig
 from limeline.errors import InputError, first_line
 
@@ -90,8 +90,10 @@ class GenicamCamera:
             call("arv_camera_set_trigger", self._camera, config.trigger)
         elif self._get("TriggerMode") is not None:
             call("arv_camera_clear_triggers", self._camera)
-        for feature, value in config.features.items():
-            self._set(feature, str(value).lower() if isinstance(value, bool) else value)
+        for feature, value in (setting.split("=") for setting in config.features):
+            self._set(feature, value)
+            if not agrees(actual := str(self._get(feature)), value):
+                raise InputError(f"Camera {self._name} gives {feature}={actual}, not {value}. Correct camera.features.")
 
     def _read_back(self) -> ReadBack:
         self._format = str(self._get("PixelFormat"))
@@ -111,7 +113,8 @@ class GenicamCamera:
         return ReadBack({key: value for key, value in found.items() if value is not None}, automatic)
 
     def _start(self) -> None:
-        if call("arv_camera_is_gv_device", self._camera) and "GevSCPSPacketSize" not in self._config.features:
+        sized = any(setting.startswith("GevSCPSPacketSize=") for setting in self._config.features)
+        if call("arv_camera_is_gv_device", self._camera) and not sized:
             call("arv_camera_gv_auto_packet_size", self._camera)
         payload = call("arv_camera_get_payload", self._camera)
         self._stream = call("arv_camera_create_stream", self._camera, None, None)

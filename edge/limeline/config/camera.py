@@ -33,7 +33,8 @@ class CameraConfig(Section):
     white_balance_k: int | None = Field(default=None, ge=1000, le=15_000)
     focus: int | None = Field(default=None, ge=0, le=65_535)
     trigger: str | None = Field(default=None, pattern=r"^\w{1,40}$")
-    features: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    # A list, since one feature is set again for each value of its selector.
+    features: tuple[Annotated[str, Field(pattern=r"^\w+=[\w.+-]+$")], ...] = ()
     silence_ms: float = Field(default=700, ge=100, le=600_000)
     dark_level: int = Field(default=12, ge=0, le=255)
     glare_share: float = Field(default=0.5, gt=0, le=1)
