@@ -61,6 +61,7 @@ class Recipe(Change):
     name: str
 
     def make(self, line: Line) -> None:
+        line.teaching.require_idle()  # or the next recipe's fruit would teach this one
         if (outlook := followed(line.reading)) and outlook.pinned:
             raise _pinned()
         selection.switch_recipe(self.name)

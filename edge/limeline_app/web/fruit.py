@@ -2,7 +2,8 @@
 
 import base64
 import functools
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -12,7 +13,8 @@ from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.errors import LimelineError
 from limeline.heatmap import SIDE_PX, Heatmaps
 from limeline.inspector import Inspector
-from limeline.model.folder import load_model, read_manifest
+from limeline.model.folder import Model, load_model, read_manifest
+from limeline.model.manifest import Revision
 from limeline.records.queries import Records, Row
 from limeline_calibration.sample import Sample
 
@@ -38,10 +40,12 @@ def picture(number: int, session: str) -> bytes:
     """The view that decided, beside its heat map. Ids start again in new records, so the session is in the key."""
     with closing(Records()) as records:
         crops, judge = records.crops(number), records.judged_by(number)
-    if opened := judge and _open(*judge):
-        inspector, heatmaps = opened
-        scores = inspector.belt.scores(inspector.measure(crops))
-        return _jpeg(heatmaps.draw(crops[np.nan_to_num(scores).argmax()]))
+    with suppress(LimelineError):  # with no model, or one that is gone, the fruit alone is shown
+        if judge and (revision := _revision(*judge)):
+            model, engine, heatmaps = _network(judge[0], revision.network.id)
+            inspector = Inspector(replace(model, calibration=revision.calibration), engine)
+            scores = inspector.belt.scores(inspector.measure(crops))
+            return _jpeg(heatmaps.draw(crops[np.nan_to_num(scores).argmax()]))
     return _jpeg(cv2.resize(crops[len(crops) // 2, ..., :3], (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC))
 
 
@@ -55,17 +59,16 @@ def would_pass(passed: Sample) -> dict[str, object]:
     }
 
 
-@functools.lru_cache(maxsize=2)
-def _open(folder: Path, model_id: str) -> tuple[Inspector, Heatmaps] | None:
-    """The model as it was when it judged, or None if it is gone."""
-    try:
-        revision = next((each for each in read_manifest(folder).history if each.id == model_id), None)
-        if revision is None:
-            return None
-        model = load_model(folder, revision)
-        return Inspector(model, OnnxRuntimeEngine(model.taught.graph)), Heatmaps(model)
-    except LimelineError:
-        return None
+@functools.lru_cache(maxsize=1)
+def _network(folder: Path, network_id: str) -> tuple[Model, OnnxRuntimeEngine, Heatmaps]:
+    """Engines are large, and serve every calibration of their network."""
+    model = load_model(folder, next(each for each in read_manifest(folder).history if each.network.id == network_id))
+    return model, OnnxRuntimeEngine(model.taught.graph), Heatmaps(model)
+
+
+@functools.lru_cache(maxsize=20)
+def _revision(folder: Path, model_id: str) -> Revision | None:
+    return next((each for each in read_manifest(folder).history if each.id == model_id), None)
 
 
 def _jpeg(image: np.ndarray) -> bytes:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -18,6 +18,7 @@ from starlette.staticfiles import StaticFiles
 from limeline.config.web import WebConfig
 from limeline.errors import Fault, LimelineError
 from limeline.messages import Verdict
+from limeline.signals import WATCHING
 from limeline.watchdog import Watchdog
 from limeline_app.web import fruit, live, reports
 from limeline_app.web.changes import CHANGES, Line, WhatIf
@@ -47,7 +48,7 @@ class Site:
         # One thread for each kind of heavy work, so that more pages take no more memory and no more cores.
         self._workers = {kind: ThreadPoolExecutor(1) for kind in ("change", "picture", "password")}
         routes = [
-            Route("/", lambda request: self._pages.render(request, "line.html")),
+            Route("/", self._line),
             Route("/health", self._health),
             Route("/metrics", self._metrics),
             Route("/preview.jpg", _preview),
@@ -88,6 +89,10 @@ class Site:
 
     async def _on(self, worker: str, work: Callable[..., Any], *arguments: object) -> Any:
         return await asyncio.wrap_future(self._workers[worker].submit(work, *arguments))
+
+    def _line(self, request: Request) -> Response:
+        WATCHING.ask()  # so that the first picture is drawn while the page loads
+        return self._pages.render(request, "line.html")
 
     async def _health(self, _: Request) -> Response:
         reading = self._monitor.reading
@@ -160,7 +165,7 @@ def _span(request: Request) -> reports.Span:
     return reports.Span.model_validate(dict(request.query_params))
 
 
-def _download(lines: Any, name: str) -> Response:
+def _download(lines: Iterator[str], name: str) -> Response:
     return StreamingResponse(lines, 200, {"content-disposition": f'attachment; filename="{name}"'}, "text/csv")
 
 

@@ -21,9 +21,12 @@ class Teaching:
         self._process: BaseProcess | None = None
         self._pipe: Connection | None = None
 
-    def start(self, job: Job) -> None:
+    def require_idle(self) -> None:
         if self.progress and self.progress["step"] not in _ENDS:
             raise Refused(409, "teach_busy", "A teach is under way. Wait for it, or cancel it.")
+
+    def start(self, job: Job) -> None:
+        self.require_idle()
         context = multiprocessing.get_context("spawn")  # a fork would inherit the locks of our threads
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=run_job, args=(job, theirs), daemon=True)
