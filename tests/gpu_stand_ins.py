@@ -1,7 +1,7 @@
 """Stand-ins for pycuda and TensorRT, so that the run path is tested with no GPU.
 
 The TensorRT one reads and writes device memory through the driver, and runs the graph in ONNX Runtime.
-So it works on the real pycuda too. Copies happen only when the stream is waited for, as on a GPU.
+Copies happen only when the stream is waited for, as on a GPU.
 """
 
 from types import SimpleNamespace
@@ -16,7 +16,7 @@ class Driver:
 
     def __init__(self):
         self.memory, self.queued, self.pinned = {}, [], []
-        self.pushed = self.streams = self.uploads = 0
+        self.pushed = self.downloads = self.uploads = 0
         self.broken = False
 
     def init(self):
@@ -32,7 +32,6 @@ class Driver:
         self.pushed -= 1
 
     def Stream(self):
-        self.streams += 1
         return SimpleNamespace(handle=1, synchronize=self.synchronize)
 
     @property
@@ -53,13 +52,17 @@ class Driver:
     def mem_alloc(self, size):
         assert self.pushed
         self.memory[len(self.memory) + 1] = np.full(size, 255, np.uint8)  # NaN, if read as floats
-        return len(self.memory)
+        return len(self.memory) << 32
+
+    def at(self, address, size):
+        assert address % 256 == 0
+        return self.memory[address >> 32][address & 0xFFFFFFFF :][:size]
 
     def memcpy_htod(self, address, host):
-        self.memory[address][: host.nbytes] = host.reshape(-1).view(np.uint8)
+        self.at(address, host.nbytes)[:] = host.reshape(-1).view(np.uint8)
 
     def memcpy_dtoh(self, host, address):
-        host.reshape(-1).view(np.uint8)[:] = self.memory[address][: host.nbytes]
+        host.reshape(-1).view(np.uint8)[:] = self.at(address, host.nbytes)
 
     def memcpy_htod_async(self, address, host, stream):
         assert self.pushed and any(host.base is buffer for buffer in self.pinned)
@@ -68,6 +71,7 @@ class Driver:
 
     def memcpy_dtoh_async(self, host, address, stream):
         assert self.pushed and any(host.base is buffer for buffer in self.pinned)
+        self.downloads += 1
         self.queued.append((self.memcpy_dtoh, (host, address)))
 
 

@@ -13,14 +13,17 @@ from limeline.signals import COLLECTING, read_outlook
 from limeline_calibration.sample import Sample
 
 _PATIENCE_S = 3.0
+_MOST_MARKED = 300
 
 
 def marked(folder: Path, label: Label) -> Sample:
-    """The stored fruit of this model folder that someone has marked."""
+    """The latest stored fruit of this model folder that someone has marked."""
     if not records_path().exists():
         return Sample.of([], "belt", "belt")
     with closing(Records()) as records:
-        named = ((f"record {number}", records.crops(number)) for number in records.marked(folder, label))
+        named = (
+            (f"record {number}", records.crops(number)) for number in records.marked(folder, label)[-_MOST_MARKED:]
+        )
         return Sample.of(named, "belt", "belt")
 
 

@@ -33,5 +33,5 @@ def judge(figures: np.ndarray, scorer: Scorer) -> Judgement:
         return uninspected("score_not_finite")
     error, log_density = float(figures[view, 0]), float(figures[view, -1])
     if score > 1:
-        return Judgement("reject", scorer.reasons[test], score, error, log_density)
+        return Judgement("reject", scorer.reason(worst.max(axis=0)), score, error, log_density)
     return Judgement("accept", None, score, error, log_density)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from limeline.config.vision import Backend, SegmenterName
+from limeline.engine.gpu import gpu_present
 from limeline.errors import LimelineError
 from limeline.inspector import Inspector
 from limeline.messages import Alarm
@@ -124,7 +125,7 @@ class Follower:
         elif self._segmenter and self._segmenter != taught:
             log.warning("This model's thresholds were set with --segmenter %s, and may not hold.", taught)
         if (segmenter := self._segmenter or taught or "belt") == "rembg":
-            load_rembg()
+            load_rembg(on_gpu=backend != "onnxruntime" and gpu_present())
         return Setup(*self._target(), Inspector.open(model, backend), segmenter)
 
     def _offer(self, setup: Setup) -> None:

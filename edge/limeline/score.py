@@ -46,6 +46,7 @@ class Scorer:
 
     def __init__(self, limits: Sequence[Limit], measures: Sequence[str]) -> None:
         self.reasons = [limit.reason for limit in limits]
+        self._general = [limit.measure == "log_density" for limit in limits]
         self._columns = [measures.index(limit.measure) for limit in limits]
         self._medians = np.array([limit.median for limit in limits])
         self._spans = np.array([limit.threshold - limit.median for limit in limits])
@@ -55,6 +56,11 @@ class Scorer:
         scores = (figures[:, self._columns] - self._medians) / self._spans
         scores[~np.isfinite(figures).all(axis=1)] = np.nan
         return scores
+
+    def reason(self, tests: np.ndarray) -> str:
+        """Why a fruit with these scores fails. Most defects upset the density, so any other failed test says more."""
+        telling = np.where(self._general, -np.inf, tests)
+        return self.reasons[int((telling if telling.max() > 1 else tests).argmax())]
 
     def scores(self, figures: np.ndarray) -> np.ndarray:
         return self.tests(figures).max(axis=1)

@@ -25,7 +25,7 @@ from limeline.stages import Stages
 from limeline.watchdog import Watchdog
 
 _POLL_S = 0.02
-_STEP_LIMIT_S = {"belt": 0.25, "rembg": 10.0}  # a step that takes longer silences the status
+_STEP_LIMIT_S = {"belt": 0.25, "rembg": 4.5}  # a step that takes longer silences the status
 
 
 class Service:
@@ -56,6 +56,7 @@ class Service:
                 if frame := source.read(_POLL_S):
                     self._step(frame)
                 elif source.fault:
+                    self._image = source.withheld.image if source.withheld else self._image
                     self._publish(self.pipeline.finish())
                 self._preview.offer(self._snapshot)
         except LimelineError:

@@ -13,7 +13,7 @@ import numpy as np
 from limeline.crop import make_crop
 from limeline.errors import InputError
 from limeline.images import read_image
-from limeline.segment.salient import salience
+from limeline.segment.salient import load_rembg
 from limeline.segment.scale import shrink
 from limeline.segment.shapes import filled, outlines
 
@@ -56,7 +56,7 @@ def crop_still(image: np.ndarray) -> list[np.ndarray]:
     if image.shape[2] == 4:
         masks = [mask & image[..., 3] for mask in _objects(image[..., 3] > 127)]  # holes stay holes
     else:
-        chance = salience(image)
+        chance = load_rembg().salience(image)
         masks = [mask for mask in _objects(chance > 0.5) if cv2.mean(chance, mask)[0] > _SURE]
     return [make_crop(image, mask) for mask in masks]
 

@@ -27,12 +27,12 @@ class Usual:
 
     def __init__(self) -> None:
         self._recent: deque[tuple[float, float]] = deque(maxlen=101)
-        self._median: np.ndarray | None = None
+        self._median: list[float] | None = None
 
     def add(self, detections: list[Detection]) -> None:
         self._recent.extend((detection.area_px, detection.roundness) for detection in detections)
         if detections and len(self._recent) >= _FEWEST_KNOWN:
-            self._median = np.median(self._recent, axis=0)
+            self._median = np.median(self._recent, axis=0).tolist()
 
     @property
     def diameter_px(self) -> float | None:

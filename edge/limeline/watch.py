@@ -142,8 +142,8 @@ class Watcher:
         axis, best = odometer.axis, fruit.sighting.detection
         if detection and (detection.whole or (not best.whole and detection.area_px > best.area_px)):
             fruit.sighting = Sighting(detection, frame.index, frame.captured_at, odometer.travel_px)
-        room_px = frame.image.shape[1 - axis] - track.box[2 + axis] if odometer.sign > 0 else track.box[axis]
-        step_px = odometer.sign * odometer.velocity[axis]
+        room_px = float(frame.image.shape[1 - axis] - track.box[2 + axis] if odometer.sign > 0 else track.box[axis])
+        step_px = odometer.sign * float(odometer.velocity[axis])
         if detection and detection.whole:
             fruit.clumped = self.usual.is_clump(detection)
             travelled_px = odometer.travel_px - fruit.viewed_at_px

@@ -1,28 +1,33 @@
 """edge-bench"""
 
-import json
 from pathlib import Path
+from typing import Any
 
 import click
 
 from limeline_app import command as cli
 
 
-@cli.command("edge-bench --model limes", "edge-bench --model limes --json bench.json")
+@cli.command(
+    "edge-bench",
+    "edge-bench --model limes --json bench.json",
+    "edge-bench --size 1920 1080 --lanes 10 --lane-rate 30",
+)
 @cli.model_option
-@click.option("--json", "json_path", type=cli.PATH, metavar="FILE", help="Also write the figures here.")
-def main(model: Path | None, json_path: Path | None) -> None:
-    """Check each back end on this box against the model's reference crops, and time it."""
-    from limeline.bench import bench_engines
-    from limeline.model.folder import load_model
-    from limeline.selection import active_model_folder
+@cli.json_option
+@click.option("--size", nargs=2, type=click.IntRange(160, 4096), default=(1280, 720), help="Of the frames.")
+@click.option("--fps", type=click.IntRange(5, 240), default=60, help="The camera's frame rate.")
+@click.option("--lanes", type=click.IntRange(1, 32), default=4)
+@click.option("--lane-rate", type=cli.POSITIVE, default=15.0, help="Fruit a second in each lane.")
+@click.option("--fruit", type=click.IntRange(20, 20_000), default=300, help="How many to sort.")
+@cli.segmenter_option
+def main(model: Path | None, json_path: Path | None, **options: Any) -> None:
+    """How many lanes will this box carry? Checks and times each back end, on a simulated belt in MJPEG."""
+    from limeline_app.benching import Load, bench, summary
+    from limeline_app.output import write_json
 
-    engines = bench_engines(load_model(model or active_model_folder()))
-    for engine in engines:
-        click.echo(f"{engine['name']}: reference scores within {engine['score_gap']:.1g}")
-        for row in engine["batches"]:
-            click.echo(
-                "  {crops:>3} crops: {engine_ms:7.3f} ms in the engine, {score_ms:7.3f} ms to scores".format(**row)
-            )
+    figures = bench(model, Load(**options))
+    if str(json_path) != "-":
+        click.echo(summary(figures))
     if json_path:
-        json_path.write_text(json.dumps({"engines": engines}, indent=1))
+        write_json(json_path, figures)

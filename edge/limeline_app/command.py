@@ -26,6 +26,7 @@ _ENVIRONMENT = {
     "OPENCV_LOG_LEVEL": "SILENT",  # these two would print a camera's URL, password and all
     "OPENCV_FFMPEG_LOGLEVEL": "-8",
     "NUMBA_DISABLE_JIT": "1",  # rembg would spend 40 s compiling alpha matting, which we never use
+    "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_VERBOSITY": "error",

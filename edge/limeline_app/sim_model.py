@@ -24,7 +24,7 @@ def for_sim(config: Config, good_first: int) -> Config:
     return config.model_copy(update={"line": line, "sim": sim})
 
 
-def sim_model_folder(sim: SimConfig, herald: Herald, teach_now: bool) -> Path:
+def sim_model_folder(sim: SimConfig, teach_now: bool, herald: Herald | None = None) -> Path:
     """Taught on a belt like this one with other fruit, all good, and kept for the next run."""
     if sim.bad and not sim.good:
         raise InputError("sim.bad alone leaves nothing to teach from. Set sim.good too, or give --model.")
@@ -37,7 +37,8 @@ def sim_model_folder(sim: SimConfig, herald: Herald, teach_now: bool) -> Path:
         from limeline_calibration.sample import from_belt
         from limeline_trainer.teach import Lesson, prepare, teach
 
-        herald.set_state("teaching")
+        if herald:
+            herald.set_state("teaching")
         prepare(Lesson(), folder)
         teach(from_belt(Simulator(lesson).recording(), progress=progress), folder, progress=progress)
     return folder

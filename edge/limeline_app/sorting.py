@@ -60,7 +60,7 @@ def sort(config: Config, options: RunOptions) -> None:
         stack.callback(source.close)
         live = not isinstance(source, Playback)
         try:
-            pinned = options.model or (sim_model_folder(config.sim, herald, not options.teach) if simulator else None)
+            pinned = options.model or (sim_model_folder(config.sim, not options.teach, herald) if simulator else None)
             follower = stack.enter_context(closing(Follower(pinned, options.backend, options.segmenter)))
             _start(follower, config, options, live)
         except KeyboardInterrupt:
@@ -93,7 +93,7 @@ def _start(follower: Follower, config: Config, options: RunOptions, live: bool) 
     if sized and not (config.line.mm_per_px or follower.selection.scale):
         raise InputError("A limit on the diameter needs millimetres. Run edge-scale, or set line.mm_per_px.")
     if options.segmenter == "rembg":
-        load_rembg()
+        load_rembg(on_gpu=options.backend != "onnxruntime" and gpu_present())
     # Fruit on a real belt do not wait for an engine to be built.
     cpu_first = live and options.backend == "auto" and gpu_present()
     follower.start(may_be_untaught=options.teach or not options.model, cpu_first=cpu_first)

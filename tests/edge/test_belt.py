@@ -55,7 +55,7 @@ def test_masks_agree_with_the_true_ones(belt, data):
         for _, detection in watcher.in_view():
             if detection.whole and frame.index % 5 == 0:
                 _, mask, _ = cut_from_belt(watcher.last.image, detection, watcher.belt)
-                x0, y0, x1, y1 = detection.window(7, frame.image, 2)
+                x0, y0, x1, y1 = detection.window(5, frame.image, 2)
                 true = simulator.mask(watcher.last.index)[y0:y1, x0:x1]
                 ious.append(np.count_nonzero(mask & true) / np.count_nonzero(mask | true))
     assert len(ious) > 100 and np.mean(ious) >= 0.95

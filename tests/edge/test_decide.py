@@ -37,11 +37,12 @@ def test_the_worst_test_of_the_worst_view_decides_and_is_not_clipped():
     judgement = judge(np.array([[1.0, -10], [4, -12], [2, -110]]), SCORER)
     assert vars(judgement) == {
         "verdict": "reject",
-        "reason": "surface",
+        "reason": "spot",
         "score": 10,
         "reconstruction_error": 2,
         "log_density": -110,
     }
+    assert judge(np.array([[2.0, -110]]), SCORER).reason == "surface"
     assert judge(np.array([[3.0, -20]]), SCORER).verdict == "accept"
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 from limeline.crop import make_crop
 from limeline.errors import InputError
 from limeline.images import find_images, read_image
+from limeline.segment.salient import load_rembg
 from limeline.stills import crop_still, read_still
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
@@ -86,3 +87,12 @@ def test_each_fruit_in_a_cut_out_gets_a_crop_and_crumbs_get_none():
 def test_rembg_finds_the_fruit_in_photos_and_none_in_empty_ones(data, u2netp):
     assert [len(read_still(path).crops) for path in find_images(data / "photos/empty")] == [0] * 9
     assert [len(read_still(path).crops) for path in find_images(data / "photos/bad")[:4]] == [1] * 4
+
+
+def test_our_mask_is_the_one_that_rembg_itself_gives(data, u2netp):
+    import rembg
+
+    path = find_images(data / "photos/bad")[0]
+    theirs = np.asarray(rembg.remove(Image.open(path), session=rembg.new_session("u2netp"), only_mask=True)) > 127
+    ours = load_rembg().salience(read_image(path)) > 0.5
+    assert (ours & theirs).sum() / (ours | theirs).sum() > 0.99

@@ -11,8 +11,10 @@ from limeline.engine.half import to_half
 from limeline.engine.plan import MAX_BATCH, build_plan
 from limeline.errors import Fault, InputError
 from limeline.follower import Follower
+from limeline.images import find_images, read_image
 from limeline.inspector import Inspector
 from limeline.model.folder import load_model
+from limeline.segment.salient import U2net
 from limeline_calibration.calibrate import propose
 from limeline_calibration.thresholds import Goal
 from support import need, wait_for
@@ -57,14 +59,14 @@ def test_the_real_parser_refusing_a_graph_is_a_fault(rtx):
         build_plan(rtx, b"not onnx")
 
 
-def test_batches_of_any_size_match_the_cpu_with_one_upload_each_and_no_new_buffers(trt, model, good_limes):
+def test_batches_of_any_size_match_the_cpu_with_one_copy_each_way_and_no_new_buffers(trt, model, good_limes):
     trt.half_error = 0.5
     with closing(open_engine(model, "tensorrt")) as engine:
         buffers, kept = len(trt.driver.pinned), []
         for count in (1, 7, MAX_BATCH + 3, 2):
             before = trt.driver.uploads
             kept.append((count, engine.infer(good_limes.crops[count : 2 * count])))
-            assert trt.driver.uploads - before == -(-count // MAX_BATCH)
+            assert trt.driver.uploads - before == trt.driver.downloads - before == -(-count // MAX_BATCH)
         assert len(trt.driver.pinned) == buffers
     for count, outputs in kept:
         expected = OnnxRuntimeEngine(model.taught.graph).infer(good_limes.crops[count : 2 * count])
@@ -108,7 +110,7 @@ def test_a_call_that_fails_silently_is_noticed(trt, model, call):
 
 
 def test_close_calls_get_the_verdict_of_the_cpu(trt, lime_model, outcomes, monkeypatch):
-    model = propose(lime_model, Goal(0.45)).new
+    model = propose(lime_model, Goal(0.15)).new
     crops = [crop for outcome in outcomes for crop in outcome.fruit.crops]
     monkeypatch.setattr("limeline.engine.half.to_half", lambda graph: graph + b"\x32\x05.half")
     trt.half_error = 0.0003
@@ -134,6 +136,17 @@ def test_after_a_cuda_error_in_mid_run_the_cpu_sorts_until_the_gpu_is_back(trt, 
         trt.driver.broken = False
         assert "tensorrt" in wait_for(follower.take).inspector.engine.name
         wait_for(lambda: not follower.alarms)
+
+
+def test_rembg_runs_on_the_gpu_and_falls_back_to_the_cpu(trt, u2netp, data):
+    network, image = U2net(), read_image(find_images(data / "photos/good")[0])
+    expected = network.salience(image)
+    network.move_to_gpu()
+    np.testing.assert_allclose(network.salience(image), expected, atol=1e-3)
+    assert trt.driver.uploads == 2
+    trt.driver.broken = True
+    np.testing.assert_allclose(network.salience(image), expected, atol=1e-3)
+    assert network.gpu is None
 
 
 def test_asking_for_tensorrt_with_no_gpu_names_the_remedy(model, monkeypatch):

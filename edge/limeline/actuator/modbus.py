@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pymodbus.client import ModbusTcpClient
 from pymodbus.exceptions import ModbusException
-from pymodbus.pdu import ModbusPdu
+from pymodbus.pdu import ModbusPDU
 
 from limeline.actuator.encoder import Reading
 from limeline.config.actuator import ActuatorConfig, EncoderConfig
@@ -31,7 +31,7 @@ class _Peer:
         self.retry_s = -math.inf
         self._outage = Outage(self.name, "Check the cable, the address and the unit")
 
-    def ask(self, request: Callable[..., ModbusPdu], *arguments: object, **options: object) -> ModbusPdu | None:
+    def ask(self, request: Callable[..., ModbusPDU], *arguments: object, **options: object) -> ModbusPDU | None:
         if time.monotonic() < self.retry_s:
             return None
         try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from limeline.config.vision import Backend
 from limeline.engine.cpu import OnnxRuntimeEngine
-from limeline.engine.gpu import Gpu, TensorRtEngine, require_gpu
+from limeline.engine.gpu import Gpu, TensorRtEngine, gpu_present, require_gpu
 from limeline.engine.interface import Engine
 from limeline.errors import Fault
 from limeline.model.folder import Model
@@ -27,6 +27,10 @@ def open_engine(model: Model, backend: Backend = "auto") -> tuple[Engine, str]:
         except Fault as error:
             why = str(error)
     return engine or _proven(OnnxRuntimeEngine(model.taught.graph), model), why
+
+
+def backends_present() -> list[Backend]:
+    return ["onnxruntime", "tensorrt"] if gpu_present() else ["onnxruntime"]
 
 
 def score_gap(engine: Engine, model: Model) -> float:

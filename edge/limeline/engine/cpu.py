@@ -1,6 +1,9 @@
 """The ONNX Runtime back end."""
 
+import functools
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnxruntime
@@ -12,12 +15,20 @@ from limeline.errors import Fault, first_line
 _CHUNK = 2
 
 
+@functools.cache
+def _workers() -> ThreadPoolExecutor:
+    """Whole crops side by side scale far better than ONNX Runtime's own threads do inside so small a network."""
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+
+
 class OnnxRuntimeEngine:
     name = "onnxruntime (CPU)"
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, parallel: bool = True) -> None:
+        self.parallel = parallel
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # reusing buffers as they come free keeps more in the cache
         options.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
@@ -31,11 +42,13 @@ class OnnxRuntimeEngine:
     def run(self, batch: np.ndarray | dict[str, np.ndarray], outputs: Sequence[str]) -> list[np.ndarray]:
         """Any of the graph's outputs, by name."""
         inputs = batch if isinstance(batch, dict) else {self._input: batch}
+
+        def run_chunk(start: int) -> list[np.ndarray]:
+            return self._session.run(outputs, {name: values[start : start + _CHUNK] for name, values in inputs.items()})
+
+        starts = range(0, len(inputs[self._input]), _CHUNK)
         try:
-            chunks = [
-                self._session.run(outputs, {name: values[start : start + _CHUNK] for name, values in inputs.items()})
-                for start in range(0, len(inputs[self._input]), _CHUNK)
-            ]
+            chunks = list((_workers().map if self.parallel and len(starts) > 1 else map)(run_chunk, starts))
         except Exception as error:
             raise Fault(f"ONNX Runtime failed: {first_line(error)}. Check the box's memory.") from error
         return chunks[0] if len(chunks) == 1 else [np.concatenate(parts) for parts in zip(*chunks, strict=True)]

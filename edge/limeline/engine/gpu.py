@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from limeline.engine.plan import MAX_BATCH, build_plan, plan_path, read_plan, tr
 from limeline.errors import Fault, InputError, first_line
 
 log = logging.getLogger(__name__)
+_ALIGN_FLOATS = 64  # TensorRT wants each tensor on a multiple of 256 bytes
 
 
 class Gpu:
@@ -76,8 +78,9 @@ class TensorRtEngine:
     def __init__(self, gpu: Gpu, graph: bytes, precision: str) -> None:
         self.name = f"tensorrt {gpu.trt.__version__} ({gpu.name}, {precision})"
         self._gpu = gpu
-        self._host: dict[str, np.ndarray] = {}
-        self._device: dict[str, Any] = {}
+        self._shapes: dict[str, tuple[int, ...]] = {}  # of one item of each output
+        self._layout: tuple[int, tuple[str, ...]] | None = None
+        self._results: dict[str, np.ndarray] = {}
         with gpu.current():
             self._engine = gpu.load(graph)
             self._context = _checked(self._engine.create_execution_context(), "create a context")
@@ -89,43 +92,60 @@ class TensorRtEngine:
 
     def run(self, batch: np.ndarray, outputs: Sequence[str]) -> list[np.ndarray]:
         """Any of the graph's outputs, by name. The others stay on the GPU."""
-        results = [np.empty((len(batch), *self._host[name].shape[1:]), np.float32) for name in outputs]
-        most = len(self._host[self._input])
+        results = [np.empty((len(batch), *self._shapes[name]), np.float32) for name in outputs]
+        most = len(self._host_in)
         with self._gpu.current():
             for start in range(0, len(batch), most):
-                chunk = batch[start : start + most]
-                self._execute(chunk, outputs)
+                self._execute(batch[start : start + most], tuple(outputs))
                 for name, result in zip(outputs, results, strict=True):
-                    result[start : start + most] = self._host[name][: len(chunk)]
+                    result[start : start + most] = self._results[name]
         return results
 
     def close(self) -> None:
+        """Frees all while the context is current, which pycuda needs."""
         with contextlib.suppress(Fault), self._gpu.current():
-            self._context = self._engine = self._stream = None
-            self._device.clear()
-            self._host.clear()
+            self._results.clear()
+            for name in ("_context", "_engine", "_stream", "_wanted", "_host_in", "_host_out", "_gpu_in", "_gpu_out"):
+                vars(self).pop(name, None)
 
     def _allocate(self) -> None:
         cuda, trt, engine = self._gpu.cuda, self._gpu.trt, self._engine
-        types = {trt.uint8: np.uint8, trt.float32: np.float32}
         for name in map(engine.get_tensor_name, range(engine.num_io_tensors)):
             batch, *shape = engine.get_tensor_shape(name)
-            shape = [MAX_BATCH if batch < 0 else batch, *shape]
-            self._host[name] = cuda.pagelocked_empty(tuple(shape), types[engine.get_tensor_dtype(name)])
-            self._device[name] = cuda.mem_alloc(self._host[name].nbytes)
-            _checked(self._context.set_tensor_address(name, int(self._device[name])), f"bind {name}")
             if engine.get_tensor_mode(name) == trt.TensorIOMode.INPUT:
-                self._input = name
+                kind = np.uint8 if engine.get_tensor_dtype(name) == trt.uint8 else np.float32
+                self._input, self._host_in = (
+                    name,
+                    cuda.pagelocked_empty((MAX_BATCH if batch < 0 else batch, *shape), kind),
+                )
+            else:
+                self._shapes[name] = tuple(shape)
+        floats = sum(len(self._host_in) * math.prod(shape) + _ALIGN_FLOATS for shape in self._shapes.values())
+        self._host_out = cuda.pagelocked_empty((floats,), np.float32)
+        self._gpu_in, self._gpu_out = cuda.mem_alloc(self._host_in.nbytes), cuda.mem_alloc(self._host_out.nbytes)
+        _checked(self._context.set_tensor_address(self._input, int(self._gpu_in)), "bind its input")
 
-    def _execute(self, chunk: np.ndarray, outputs: Sequence[str]) -> None:
-        cuda, count = self._gpu.cuda, len(chunk)
-        staged = self._host[self._input][:count]
+    def _lay_out(self, count: int, outputs: tuple[str, ...]) -> None:
+        """Put the wanted outputs side by side at the start of the buffer, so that one small copy fetches them."""
+        self._layout, start = None, 0
+        _checked(self._context.set_input_shape(self._input, (count, *self._host_in.shape[1:])), f"take {count} at once")
+        for name in (*outputs, *(name for name in self._shapes if name not in outputs)):
+            end = start + count * math.prod(self._shapes[name])
+            _checked(self._context.set_tensor_address(name, int(self._gpu_out) + 4 * start), f"bind {name}")
+            self._results[name] = self._host_out[start:end].reshape(count, *self._shapes[name])
+            if name in outputs:
+                self._wanted = self._host_out[:end]
+            start = end + -end % _ALIGN_FLOATS
+        self._layout = count, outputs
+
+    def _execute(self, chunk: np.ndarray, outputs: tuple[str, ...]) -> None:
+        if self._layout != (len(chunk), outputs):
+            self._lay_out(len(chunk), outputs)
+        cuda, staged = self._gpu.cuda, self._host_in[: len(chunk)]
         staged[:] = chunk
-        _checked(self._context.set_input_shape(self._input, staged.shape), f"take a batch of {count}")
-        cuda.memcpy_htod_async(self._device[self._input], staged, self._stream)
+        cuda.memcpy_htod_async(self._gpu_in, staged, self._stream)
         _checked(self._context.execute_async_v3(self._stream.handle), "run the engine")
-        for name in outputs:
-            cuda.memcpy_dtoh_async(self._host[name][:count], self._device[name], self._stream)
+        cuda.memcpy_dtoh_async(self._wanted, self._gpu_out, self._stream)
         self._stream.synchronize()
 
 

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from limeline.segment.contrast import FLAT, Relief, above, contrast, largest_channel, relight
+from limeline.segment.contrast import FLAT, Relief, above, contrast, largest_channel, opponent, relight
 from limeline.segment.detection import Detection
 from limeline.segment.objects import Evidence, find_objects
 from limeline.segment.scale import overview, square, thinnest_px
-from limeline.segment.shapes import filled, within
+from limeline.segment.shapes import Blob, filled
 
 _LEARNING_RATE, _SHADE_RATE = 0.03, 0.15
 _NOISE_MARGIN = 3.5
@@ -20,9 +20,9 @@ class BeltModel:
     def __init__(self, empty: np.ndarray, relief: Relief) -> None:
         self.relief = relief
         self.empty = empty  # the small picture of the belt, in the light of the last frame
+        self.planes = opponent(empty)
         self.blocked = False
         self._learnt = empty
-        self._free = np.full(empty.shape[:2], 255, np.uint8)
         self._thinnest_px = thinnest_px(empty)
         self._frames = 0
         self._earlier = cv2.convertScaleAbs(empty)
@@ -31,8 +31,9 @@ class BeltModel:
 
     def detect(self, image: np.ndarray) -> list[Detection]:
         small, factor = overview(image)
-        self.empty = relight(self._learnt, small, self._free)
-        seen = contrast(small, self.empty, self.relief)
+        self.empty = relight(self._learnt, small)
+        self.planes = opponent(self.empty)
+        seen = contrast(small, self.planes, self.relief)
         self.blocked = bool((np.maximum(seen.bold[::6, ::6], seen.shade[::6, ::6]) > 1).mean() > _BLOCKED_SHARE)
         if self.blocked:
             return []
@@ -40,30 +41,31 @@ class BeltModel:
         changed = bold | self._solid(seen.shade)
         evidence = Evidence(small, cv2.convertScaleAbs(self.empty), seen)
         found = []
-        for outline in find_objects(changed, bold, evidence):
-            if not evidence.is_ghost(outline):
-                found.append(_detection(outline, small.shape, factor))
-            elif cv2.absdiff(within(outline, small), within(outline, self.marks[1][0])).mean() < _STILL_LEVELS / 2:
-                self._absorb(small, cv2.dilate(filled(outline, small.shape), square(3)))
+        if blobs := find_objects(changed, bold, evidence):
+            for blob, is_ghost, is_still in zip(blobs, *evidence.ghosts(blobs, self.marks[1][0]), strict=True):
+                if not is_ghost:
+                    found.append(_detection(blob, small.shape, factor))
+                elif is_still:
+                    self._absorb(small, cv2.dilate(filled(blob.outline, small.shape), square(5)))
         self._learn(small, changed, bold)
         return found
 
     def _solid(self, measure: np.ndarray) -> np.ndarray:
         """Where a measure is above both its limit and this belt's own texture, without thin marks."""
-        sample = measure[::6, ::6][self._free[::6, ::6] > 0]
-        noise = float(np.median(sample)) if sample.size else 0.0
+        sample = np.sort(measure[::8, ::8], axis=None)
+        noise = float(sample[np.searchsorted(sample, 1) // 2])  # the median of what is not plainly an object
         mask = above(measure, min(max(1.0, _NOISE_MARGIN * noise), 2.0))
         mask = cv2.inRange(cv2.blur(mask, (3, 3)), 100, 255)  # or each speck of noise would open a hole
         return cv2.morphologyEx(mask, cv2.MORPH_OPEN, square(self._thinnest_px))
 
     def _learn(self, small: np.ndarray, changed: np.ndarray, bold: np.ndarray) -> None:
-        self._free = ~cv2.dilate(changed, square(5))
+        free = ~cv2.dilate(changed, square(5))
         # Light is learnt as slowly as all else, so that a sudden darkness cannot become the belt.
         cv2.accumulateWeighted(self.empty, self._learnt, _LEARNING_RATE)
         if self.relief == FLAT:
-            cv2.accumulateWeighted(small, self._learnt, _LEARNING_RATE, self._free)
+            cv2.accumulateWeighted(small, self._learnt, _LEARNING_RATE, free)
         elif cv2.absdiff(small, self.marks[1][0]).mean() > _STILL_LEVELS / 4:  # or stopped rollers would be learnt
-            cv2.accumulateWeighted(small, self._learnt, _LEARNING_RATE / 10, self._free)
+            cv2.accumulateWeighted(small, self._learnt, _LEARNING_RATE / 10, free)
         self.marks = self.marks[1], (small, self.empty)
         self._frames += 1
         if self._frames % _FIXTURE_EVERY == 0:
@@ -88,8 +90,8 @@ class BeltModel:
         cv2.accumulateWeighted(small, self._learnt, 1.0, mask)
 
 
-def _detection(outline: np.ndarray, shape: tuple[int, ...], factor: int) -> Detection:
-    x, y, width, height = cv2.boundingRect(outline)
+def _detection(blob: Blob, shape: tuple[int, ...], factor: int) -> Detection:
+    x, y, width, height = blob.rect
     box = (
         x * factor if x > 0 else -np.inf,
         y * factor if y > 0 else -np.inf,
@@ -97,7 +99,5 @@ def _detection(outline: np.ndarray, shape: tuple[int, ...], factor: int) -> Dete
         (y + height) * factor if y + height < shape[0] else np.inf,
     )
     centre = (x + width / 2) * factor, (y + height / 2) * factor
-    # The outline runs through the middle of the rim's pixels, which leaves out half of each.
-    area_px = (cv2.contourArea(outline) + len(outline) / 2) * factor**2
-    roundness = min(1.0, area_px / factor**2 / (np.pi * (cv2.minEnclosingCircle(outline)[1] + 0.5) ** 2))
-    return Detection((outline[:, 0] + 0.5) * factor - 0.5, box, centre, area_px, roundness)
+    roundness = min(1.0, blob.area / (np.pi * (cv2.minEnclosingCircle(blob.outline)[1] + 0.5) ** 2))
+    return Detection(blob.outline, factor, box, centre, blob.area * factor**2, roundness)

@@ -3,6 +3,7 @@
 Each measure is scaled so that 1 is as much as shadows, wear and video noise account for.
 """
 
+import functools
 from dataclasses import dataclass
 
 import cv2
@@ -25,7 +26,14 @@ _FAINT_LEVELS, _FAINT_SHARE = 10.0, 0.12
 @dataclass(frozen=True)
 class Contrast:
     bold: np.ndarray  # another colour than the belt, or far brighter, or darker than a shadow
-    shade: np.ndarray  # brighter or darker at all: a shadow, or a grey thing on a grey belt
+    brighter: np.ndarray
+    darker: np.ndarray
+    belt_level: np.ndarray
+
+    @functools.cached_property
+    def shade(self) -> np.ndarray:
+        """Brighter or darker at all: a shadow, or a grey thing on a grey belt."""
+        return np.maximum(self.brighter, self.darker) / (_FAINT_LEVELS + _FAINT_SHARE * self.belt_level)
 
 
 @dataclass(frozen=True)
@@ -40,20 +48,20 @@ class Relief:
 FLAT = Relief()
 
 
-def contrast(image: np.ndarray, belt: np.ndarray, relief: Relief = FLAT, zoom: float = 1.0) -> Contrast:
-    """`image` is uint8 BGR, and `belt` the same view of the empty belt, `zoom` times the size of the overview."""
-    seen, known = opponent(image), opponent(belt)
+def contrast(image: np.ndarray, known: Planes, relief: Relief = FLAT, zoom: float = 1.0) -> Contrast:
+    """`image` is uint8 BGR, and `known` the same view of the empty belt, `zoom` times the size of the overview."""
+    seen = opponent(image)
     level, belt_level = seen[0], known[0]
-    colour = hue_gap(seen, known, relief.high)
     if relief == FLAT:
         brighter = level - belt_level
         darker = -brighter
     else:
         brighter = bridged(level, cv2.MORPH_OPEN, relief.gap_px * zoom) - relief.high * belt_level
         darker = relief.low * belt_level - bridged(level, cv2.MORPH_CLOSE, relief.gap_px * zoom)
-    too_dark = darker / ((1 - _DEEPEST_SHADOW) * relief.low * belt_level + _DARKER_LEVELS)
-    bold = np.maximum(colour, np.maximum(brighter / _BRIGHTER_LEVELS, too_dark))
-    return Contrast(bold, np.maximum(brighter, darker) / (_FAINT_LEVELS + _FAINT_SHARE * belt_level))
+    bold = hue_gap(seen, known, relief.high)
+    np.maximum(bold, brighter * (1 / _BRIGHTER_LEVELS), out=bold)
+    np.maximum(bold, darker / ((1 - _DEEPEST_SHADOW) * relief.low * belt_level + _DARKER_LEVELS), out=bold)
+    return Contrast(bold, brighter, darker, belt_level)
 
 
 def opponent(image: np.ndarray) -> Planes:
@@ -84,11 +92,20 @@ def largest_channel(image: np.ndarray) -> np.ndarray:
     return cv2.max(blue, cv2.max(green, red))
 
 
-def relight(belt: np.ndarray, image: np.ndarray, free: np.ndarray | None = None) -> np.ndarray:
-    """The belt in the light of `image`, judged where `free` is set: lamps flicker and cameras adjust."""
-    seen, known = image[::6, ::6].reshape(-1, 3), belt[::6, ::6].reshape(-1, 3)
+def relight(belt: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """The belt in the light of `image`, since lamps flicker and cameras adjust.
+
+    Fruit may cover most of the view, so the light is judged only where the belt's hue shows.
+    """
+    seen, known = (each[3::8, 3::8].reshape(-1, 3).T for each in (image, belt))
     ratios = (seen + np.float32(1)) / (known + 1)
-    if free is not None and free[::6, ::6].any():
-        ratios = ratios[free[::6, ::6].ravel() > 0]
+    least, most = ratios.min(axis=0), ratios.max(axis=0)
+    gain = _middle(ratios, most < 1.2 * least)
+    gain = _middle(ratios, (least > 0.88 * gain.min()) & (most < 1.12 * gain.max()))
     # A greater change is a failed lamp or a covered lens, and must not look like an empty belt.
-    return cv2.transform(belt, np.diag(np.clip(np.median(ratios, axis=0), 0.6, 1.6)))
+    return cv2.transform(belt, np.diag(np.clip(gain, 0.6, 1.6)))
+
+
+def _middle(ratios: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    some = ratios[:, chosen] if np.count_nonzero(chosen) > 0.05 * len(chosen) else ratios
+    return np.partition(some, some.shape[1] // 2, axis=1)[:, some.shape[1] // 2]

@@ -13,11 +13,16 @@ Cutout = tuple[np.ndarray, np.ndarray, int]
 class Detection:
     """One object, in source pixels."""
 
-    outline: np.ndarray  # (points, 2), coarse
+    contour: np.ndarray  # in the overview
+    factor: int  # by which the overview is smaller
     box: tuple[float, float, float, float]  # left, top, right, bottom; infinite where the frame cuts it off
     centre: tuple[float, float]
     area_px: float
     roundness: float  # the share that it fills of the smallest circle around it
+
+    @property
+    def outline(self) -> np.ndarray:
+        return (self.contour[:, 0] + 0.5) * self.factor - 0.5
 
     @property
     def whole(self) -> bool:
@@ -40,5 +45,6 @@ class Detection:
     def coarse_mask(self, origin: tuple[int, int], shape: tuple[int, ...], shrink: int = 1) -> np.ndarray:
         """The outline, filled, in a window that starts at `origin` and is `shrink` times smaller."""
         mask = np.zeros(shape[:2], np.uint8)
-        points = np.rint((self.outline - origin + 0.5) / shrink - 0.5).astype(np.int32)
+        scale, start = self.factor / shrink, np.array(origin) / shrink
+        points = (self.contour * scale + (scale / 2 - start)).astype(np.int32)
         return cv2.fillPoly(mask, [points], 255)

@@ -1,60 +1,75 @@
-"""Cutting out with rembg's u2netp, which needs no belt but takes about a tenth of a second."""
+"""Cutting out with rembg's u2netp, which needs no belt but is slow on a CPU."""
 
 import contextlib
 import functools
 import io
+import logging
+import os
 import threading
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
 
-from limeline.errors import InputError, first_line
+from limeline.engine.gpu import Gpu, TensorRtEngine
+from limeline.errors import Fault, InputError, first_line
 from limeline.segment.detection import Cutout, Detection
 from limeline.segment.scale import square
 from limeline.segment.shapes import filled, outlines
 
-_MEAN, _STD, _INPUT_PX = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), (320, 320)
-_loading = threading.Lock()
+log = logging.getLogger(__name__)
+_MEAN, _STD = (np.array(values, np.float32)[:, None, None] for values in ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)))
+_INPUT_PX = 320
+_lock = threading.RLock()  # one image at a time: each takes every core, and much memory
 
 
-def load_rembg() -> Any:
-    with _loading:
-        return _session()
+class U2net:
+    def __init__(self) -> None:
+        self._session = _open_session()
+        self._input, self._output = self._session.get_inputs()[0].name, self._session.get_outputs()[0].name
+        self.gpu: TensorRtEngine | None = None
+
+    def move_to_gpu(self) -> None:
+        """Raises Fault, and stays on the CPU, unless the GPU cuts out a ball as the CPU does."""
+        from rembg.sessions.u2netp import U2netpSession
+
+        engine = TensorRtEngine(Gpu(), Path(U2netpSession.download_models()).read_bytes(), "FP32")
+        ball = _feed(cv2.circle(np.full((200, 200, 3), 120, np.uint8), (100, 100), 60, (40, 150, 90), -1))
+        with _lock:
+            gap = np.abs(engine.run(ball, [self._output])[0] - self._on_cpu(ball)).mean()
+            if not gap < 0.005:
+                engine.close()
+                raise Fault(f"rembg's masks are off by {gap:.2g} on the GPU.")
+            self.gpu = engine
+
+    def salience(self, image: np.ndarray) -> np.ndarray:
+        """The chance that each pixel belongs to the salient object.
+
+        rembg's own `predict` stretches this to the full range, which makes a fruit out of an empty belt.
+        """
+        feed = _feed(image)
+        with _lock:
+            try:
+                chance = self.gpu.run(feed, [self._output])[0] if self.gpu else self._on_cpu(feed)
+            except Fault as error:
+                log.error("%s The CPU takes over rembg.", error)
+                self.gpu, chance = None, self._on_cpu(feed)
+        return cv2.resize(chance[0, 0], image.shape[1::-1])
+
+    def _on_cpu(self, feed: np.ndarray) -> np.ndarray:
+        return self._session.run([self._output], {self._input: feed})[0]
 
 
-@functools.cache
-def _session() -> Any:
-    import onnxruntime
-    import rembg
-
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.enable_cpu_mem_arena = False  # it would hold on to 300 MB
-    options.log_severity_level = 4
-    try:
-        with contextlib.redirect_stderr(io.StringIO()):
-            return rembg.sessions.u2netp.U2netpSession("u2netp", options)
-    except OSError as error:
-        raise InputError(
-            "Cannot download rembg's u2netp weights. Connect to the internet once, "
-            "or put u2netp.onnx in a folder and set U2NET_HOME to it."
-        ) from error
-    except Exception as error:  # ONNX Runtime's errors share no base class
-        raise InputError(
-            f"Cannot load rembg's u2netp.onnx: {first_line(error)}. Delete it, and it is downloaded again."
-        ) from error
-
-
-def salience(image: np.ndarray) -> np.ndarray:
-    """The chance that each pixel belongs to the salient object.
-
-    rembg's own `predict` stretches this to the full range, which makes a fruit out of an empty belt.
-    """
-    session = load_rembg()
-    feed = session.normalize(Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)), _MEAN, _STD, _INPUT_PX)
-    return cv2.resize(session.inner_session.run(None, feed)[0][0, 0], image.shape[1::-1])
+def load_rembg(on_gpu: bool = False) -> U2net:
+    with _lock:
+        network = _network()
+    if on_gpu and not network.gpu:
+        try:
+            network.move_to_gpu()
+        except Fault as error:
+            log.warning("%s rembg runs on the CPU.", error)
+    return network
 
 
 def cut_with_rembg(image: np.ndarray, detection: Detection) -> Cutout | None:
@@ -64,8 +79,42 @@ def cut_with_rembg(image: np.ndarray, detection: Detection) -> Cutout | None:
     window = image[y0:y1, x0:x1]
     coarse = detection.coarse_mask((x0, y0), window.shape)
     near = cv2.dilate(coarse, square(int(margin_px / 2) | 1))  # keeps the neighbours out
-    found = outlines(near * (salience(window) > 0.5))
+    found = outlines(near * (load_rembg().salience(window) > 0.5))
     outline = max(found, key=cv2.contourArea, default=None)
     if outline is None or cv2.contourArea(outline) < 0.7 * detection.area_px:
         return None
     return window, filled(outline, window.shape), 1
+
+
+_network = functools.cache(U2net)
+
+
+def _feed(image: np.ndarray) -> np.ndarray:
+    """What rembg's `normalize` gives, in a tenth of its time."""
+    method = cv2.INTER_AREA if min(image.shape[:2]) > _INPUT_PX else cv2.INTER_CUBIC
+    planes = np.array(cv2.split(cv2.resize(image, (_INPUT_PX,) * 2, interpolation=method))[::-1], np.float32)
+    planes *= 1 / (max(planes.max(), 1) * _STD)
+    return (planes - _MEAN / _STD)[None]
+
+
+def _open_session() -> Any:
+    import onnxruntime
+    from rembg.sessions.u2netp import U2netpSession
+
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.intra_op_num_threads = min(os.cpu_count() or 1, 8)
+    options.enable_mem_pattern = False
+    options.log_severity_level = 4
+    try:
+        with contextlib.redirect_stderr(io.StringIO()):
+            return U2netpSession("u2netp", options).inner_session
+    except OSError as error:
+        raise InputError(
+            "Cannot download rembg's u2netp weights. Connect to the internet once, "
+            "or put u2netp.onnx in a folder and set U2NET_HOME to it."
+        ) from error
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        raise InputError(
+            f"Cannot load rembg's u2netp.onnx: {first_line(error)}. Delete it, and it is downloaded again."
+        ) from error

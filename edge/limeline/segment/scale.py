@@ -1,5 +1,7 @@
 """The small picture on which objects are found, and the least that counts as one."""
 
+import functools
+
 import cv2
 import numpy as np
 
@@ -28,5 +30,6 @@ def thinnest_px(small: np.ndarray) -> int:
     return max(3, round(_THINNEST_SHARE * max(small.shape[:2])) | 1)
 
 
+@functools.cache
 def square(side_px: int) -> np.ndarray:
     return np.ones((side_px, side_px), np.uint8)

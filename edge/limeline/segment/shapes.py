@@ -17,34 +17,45 @@ def filled(outline: np.ndarray, shape: tuple[int, ...], offset: tuple[int, int] 
     return cv2.drawContours(np.zeros(shape[:2], np.uint8), [outline], -1, 255, cv2.FILLED, offset=offset)
 
 
-def within(outline: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The values in the outline's box."""
-    x, y, width, height = cv2.boundingRect(outline)
-    return values[y : y + height, x : x + width]
+class Blob:
+    """An outline with its measures, each taken once: a frame may hold hundreds."""
+
+    __slots__ = ("area", "outline", "rect", "solidity")
+
+    def __init__(self, outline: np.ndarray) -> None:
+        self.outline, self.rect = outline, cv2.boundingRect(outline)
+        # The outline runs through the middle of the rim's pixels, in steps.
+        enclosed = cv2.contourArea(outline)
+        self.area = enclosed + len(outline) / 2
+        self.solidity = (enclosed + 0.2 * len(outline)) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
+
+    def within(self, values: np.ndarray) -> np.ndarray:
+        """The values in its box."""
+        x, y, width, height = self.rect
+        return values[y : y + height, x : x + width]
+
+    def inside(self) -> np.ndarray:
+        """Its mask, in its box."""
+        x, y, width, height = self.rect
+        return filled(self.outline, (height, width), (-x, -y))
 
 
-def part(outline: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
-    """Split an outline found in `mask` at its necks."""
-    if solidity(outline) >= _CONVEX:
-        return [outline]
-    x, y, width, height = cv2.boundingRect(outline)
+def part(blob: Blob, mask: np.ndarray) -> list[Blob]:
+    """Split a blob that was found in `mask` at its necks."""
+    if blob.solidity >= _CONVEX:
+        return [blob]
+    x, y, width, height = blob.rect
     left, top = max(x - 1, 0), max(y - 1, 0)  # no margin at the frame's edge, where the object goes on
-    blob = filled(outline, mask[top : y + height + 1, left : x + width + 1].shape, (-left, -top))
-    depth = cv2.distanceTransform(blob, cv2.DIST_L2, 5)
+    shape = filled(blob.outline, mask[top : y + height + 1, left : x + width + 1].shape, (-left, -top))
+    depth = cv2.distanceTransform(shape, cv2.DIST_L2, 5)
     cores = max((_cores(depth, share * depth.max()) for share in (0.3, 0.45, 0.6, 0.72)), key=len)
     if len(cores) < 2:
-        return [outline]
-    distances = [cv2.distanceTransform(~filled(core, blob.shape), cv2.DIST_L2, 3) for core in cores]
-    nearest = np.argmin(distances, axis=0)
-    pieces = [max(outlines(blob * (nearest == index)), key=cv2.contourArea) for index in range(len(cores))]
-    if np.median([solidity(piece) for piece in pieces]) < ROUND:
-        return [outline]  # one ragged thing, and not several round ones
-    return [piece + np.array([left, top], np.int32) for piece in pieces]
-
-
-def solidity(outline: np.ndarray) -> float:
-    """The share of its hull that the outline fills, allowing for the steps between pixels."""
-    return (cv2.contourArea(outline) + 0.2 * len(outline)) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
+        return [blob]
+    distances = [cv2.distanceTransform(~filled(core, shape.shape), cv2.DIST_L2, 3) for core in cores]
+    nearest, corner = np.argmin(distances, axis=0), np.array([left, top], np.int32)
+    pieces = [Blob(max(outlines(shape * (nearest == n)), key=cv2.contourArea) + corner) for n in range(len(cores))]
+    # One ragged thing is not several round ones.
+    return pieces if np.median([piece.solidity for piece in pieces]) >= ROUND else [blob]
 
 
 def _cores(depth: np.ndarray, level: float) -> list[np.ndarray]:
@@ -55,12 +66,11 @@ def _cores(depth: np.ndarray, level: float) -> list[np.ndarray]:
 def mend(outline: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The outline's mask with deep bites filled in: each may be a defect with the belt's colour."""
     mask = filled(outline, shape)
-    points = outline[:, 0]
-    corners = np.sort(cv2.convexHull(outline, returnPoints=False).ravel())
-    ends = np.append(corners[1:], corners[0] + len(points))
-    for start, end in zip(corners[ends - corners > 8], ends[ends - corners > 8], strict=True):
-        bite = points.take(range(start, end + 1), axis=0, mode="wrap")
-        mouth_squared = float(np.sum((bite[0] - bite[-1]) ** 2))
-        if cv2.contourArea(bite) > 0.17 * mouth_squared:
-            cv2.fillPoly(mask, [bite], 255)
+    points, corners = outline[:, 0], np.sort(cv2.convexHull(outline, returnPoints=False).ravel())
+    dents = cv2.convexityDefects(outline, corners) if len(corners) > 3 else None
+    for start, end, _, depth in [] if dents is None else dents.reshape(-1, 4).tolist():
+        if depth > 3 * 256:  # in 256ths of a pixel
+            bite = points[start : end + 1] if start < end else np.vstack([points[start:], points[: end + 1]])
+            if cv2.contourArea(bite) > 0.17 * np.sum((bite[0] - bite[-1]) ** 2):
+                cv2.fillPoly(mask, [bite], 255)
     return mask

@@ -10,12 +10,12 @@ import numpy as np
 from limeline.capture.frame import Frame
 from limeline.config.vision import Surface
 from limeline.segment.belt import BeltModel
-from limeline.segment.contrast import above, contrast, relight
+from limeline.segment.contrast import above, contrast, opponent, relight
 from limeline.segment.empty import empty_belt
 from limeline.segment.scale import overview, thinnest_px
 
-_TRAVEL_SHARE = 0.45  # of the longer side
-_FEWEST_FRAMES, _MOST_FRAMES = 10, 24
+_TRAVEL_SHARE = 0.55  # of the longer side
+_FEWEST_FRAMES, _MOST_FRAMES = 12, 24
 _KEPT_BYTES = 110e6
 _STALLED_S = 0.25
 
@@ -55,7 +55,7 @@ class Survey:
 
 def _moved_px(before: np.ndarray, after: np.ndarray) -> float:
     """The thickness of what changed, which is how far the edge of an object has moved."""
-    seen = contrast(after, relight(before.astype(np.float32), after))
+    seen = contrast(after, opponent(relight(before.astype(np.float32), after)))
     changed = above(np.maximum(seen.bold, seen.shade), 1)
     changed = cv2.copyMakeBorder(changed, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
     return max(0.0, 2 * float(cv2.distanceTransform(changed, cv2.DIST_L2, 3).max()) - 1)

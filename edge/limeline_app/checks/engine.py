@@ -2,11 +2,14 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
-from limeline.bench import bench_engines
+from limeline.bench.engines import time_batch
+from limeline.engine.choose import backends_present, score_gap
 from limeline.engine.gpu import Gpu
 from limeline.errors import Fault
+from limeline.inspector import Inspector
 from limeline.model.folder import Model
 from limeline.views import VIEWS
 from limeline_app.checks.finding import Finding, judged
@@ -35,15 +38,15 @@ def check_gpu() -> Finding:
 
 
 def check_engines(model: Model) -> Iterator[Finding]:
-    try:
-        engines = bench_engines(model)  # opening an engine proves it on the model's reference crops
-    except Fault as error:
-        yield Finding("engine", "FAIL", f"{error} Teach the model again, or run with --backend onnxruntime.")
-        return
-    for engine in engines:
-        name = engine["name"]
-        yield Finding("engine", "ok", f"{name} gives the model's reference scores within {engine['score_gap']:.1g}.")
-        crop_ms = next(row["score_ms"] for row in engine["batches"] if row["crops"] == _BATCH) / _BATCH
+    for backend in backends_present():
+        try:
+            with closing(Inspector.open(model, backend, quiet=True)) as inspector:
+                name, gap = inspector.engine.name, score_gap(inspector.engine, model)
+                crop_ms = time_batch(inspector, _BATCH)["score_ms"] / _BATCH
+        except Fault as error:
+            yield Finding("engine", "FAIL", f"{error} Teach the model again, or run with --backend onnxruntime.")
+            continue
+        yield Finding("engine", "ok", f"{name} gives the model's reference scores within {gap:.1g}.")
         fruit_s = _ENGINE_SHARE * 1000 / (VIEWS * crop_ms)
         fact = f"{name} takes {crop_ms:.2f} ms a crop, enough for about {fruit_s:.0f} fruit a second."
         yield judged("speed", fact, fruit_s < _FEWEST_FRUIT_S, "Stop other programs, and check the power mode.")
