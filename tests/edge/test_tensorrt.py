@@ -8,7 +8,7 @@ import pytest
 from gpu_stand_ins import Driver, TensorRt
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.engine.half import to_half
-from limeline.engine.plan import MAX_BATCH, build_plan
+from limeline.engine.plan import BATCHES, build_plan
 from limeline.errors import Fault, InputError
 from limeline.follower import Follower
 from limeline.images import find_images, read_image
@@ -63,10 +63,10 @@ def test_batches_of_any_size_match_the_cpu_with_one_copy_each_way_and_no_new_buf
     trt.half_error = 0.5
     with closing(open_engine(model, "tensorrt")) as engine:
         buffers, kept = len(trt.driver.pinned), []
-        for count in (1, 7, MAX_BATCH + 3, 2):
+        for count in (1, 7, BATCHES[-1] + 3, 2):
             before = trt.driver.uploads
             kept.append((count, engine.infer(good_limes.crops[count : 2 * count])))
-            assert trt.driver.uploads - before == trt.driver.downloads - before == -(-count // MAX_BATCH)
+            assert trt.driver.uploads - before == trt.driver.downloads - before == -(-count // BATCHES[-1])
         assert len(trt.driver.pinned) == buffers
     for count, outputs in kept:
         expected = OnnxRuntimeEngine(model.taught.graph).infer(good_limes.crops[count : 2 * count])
@@ -143,7 +143,7 @@ def test_rembg_runs_on_the_gpu_and_falls_back_to_the_cpu(trt, u2netp, data):
     expected = network.salience(image)
     network.move_to_gpu()
     np.testing.assert_allclose(network.salience(image), expected, atol=1e-3)
-    assert trt.driver.uploads == 2
+    assert trt.driver.uploads == 3  # to warm up, to prove it, and this image
     trt.driver.broken = True
     np.testing.assert_allclose(network.salience(image), expected, atol=1e-3)
     assert network.gpu is None

@@ -15,6 +15,7 @@ from limeline.sim.camera import Simulator
 from limeline_calibration.evaluate import rank
 from limeline_calibration.sample import Sample, from_belt, gather
 from limeline_trainer.encoder import Encoder, encoder_weights
+from limeline_trainer.features import _moments
 from limeline_trainer.fit import FOLDS, MAX_POINTS, folds
 from limeline_trainer.graph import Graph
 from limeline_trainer.teach import teach
@@ -150,3 +151,14 @@ def test_known_defects_halve_the_misses_and_unseen_kinds_are_still_caught(data, 
     assert rank(*scores).missed[0.02].value < 0.02
     spotted = changed(good.crops, lambda image: cv2.circle(image, (55, 45), 3, (20, 30, 45), -1))
     assert np.mean(inspector.still.scores(inspector.measure(spotted)) > 1) > 0.9
+
+
+def test_a_channel_that_barely_wakes_does_not_move_the_latent_far():
+    """Rounding to FP16 wakes such channels. Through a bare root, that multiplied one score by six."""
+    graph = Graph()
+    image, mask = graph.planes()
+    spread = graph.export(spread=_moments(graph, graph.op("Mul", image, 0.01), mask)[1])
+    crops = np.zeros((2, 96, 96, 4), np.uint8)
+    crops[..., 3], crops[1, :10] = 255, 255
+    dead, woken = OnnxRuntimeEngine(spread).run(crops, ["spread"])[0]
+    assert np.abs(woken - dead).max() < 1e-3

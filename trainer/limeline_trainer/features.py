@@ -11,6 +11,7 @@ from limeline_trainer.graph import Graph, Tensor
 
 CELLS = CROP_PX // 4  # a side
 _RIM_PX = 2  # where the belt's colour bleeds in
+_LEAST_SPREAD = 0.05
 T = TypeVar("T")
 
 
@@ -52,10 +53,14 @@ def add_features(g: Graph, weights: Weights) -> Features[Tensor]:
 
 
 def _moments(g: Graph, feature_map: Tensor, cover: Tensor) -> tuple[Tensor, Tensor]:
-    """Each channel's mean, and the root of its standard deviation, which is nearer to Gaussian."""
+    """Each channel's mean, and the root of its standard deviation, which is nearer to Gaussian.
+
+    The root is steep near 0, where it would turn the rounding of a nearly dead channel into a defect.
+    """
     x, weights = g.cells(feature_map), g.op("Reshape", g.normalised(g.cells(cover)), [0, -1, 1])
     mean = g.op("MatMul", x, weights)
-    return mean, g.op("Sqrt", g.op("Sqrt", g.op("MatMul", g.square(g.op("Sub", x, mean)), weights)))
+    variance = g.op("MatMul", g.square(g.op("Sub", x, mean)), weights)
+    return mean, g.op("Sqrt", g.op("Sqrt", g.op("Add", variance, _LEAST_SPREAD**2)))
 
 
 def _shape(g: Graph, mask: Tensor) -> Tensor:

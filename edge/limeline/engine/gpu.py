@@ -3,13 +3,14 @@
 import contextlib
 import logging
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from limeline.engine.interface import Outputs
-from limeline.engine.plan import MAX_BATCH, build_plan, plan_path, read_plan, trt_logger, write_plan
+from limeline.engine.plan import BATCHES, build_plan, plan_path, read_plan, trt_logger, write_plan
 from limeline.errors import Fault, InputError, first_line
 
 log = logging.getLogger(__name__)
@@ -80,12 +81,15 @@ class TensorRtEngine:
         self._gpu = gpu
         self._shapes: dict[str, tuple[int, ...]] = {}  # of one item of each output
         self._layout: tuple[int, tuple[str, ...]] | None = None
+        self._needed: deque[int] = deque(maxlen=32)  # the size goes up at once, and down only after a while
         self._results: dict[str, np.ndarray] = {}
         with gpu.current():
             self._engine = gpu.load(graph)
             self._context = _checked(self._engine.create_execution_context(), "create a context")
             self._stream = gpu.cuda.Stream()
             self._allocate()
+            for size in self._sizes:
+                self._execute(self._host_in[:size], tuple(self._shapes))
 
     def infer(self, crops: np.ndarray) -> Outputs:
         return Outputs(*self.run(crops, Outputs._fields))
@@ -98,7 +102,7 @@ class TensorRtEngine:
             for start in range(0, len(batch), most):
                 self._execute(batch[start : start + most], tuple(outputs))
                 for name, result in zip(outputs, results, strict=True):
-                    result[start : start + most] = self._results[name]
+                    result[start : start + most] = self._results[name][: len(batch) - start]
         return results
 
     def close(self) -> None:
@@ -114,10 +118,9 @@ class TensorRtEngine:
             batch, *shape = engine.get_tensor_shape(name)
             if engine.get_tensor_mode(name) == trt.TensorIOMode.INPUT:
                 kind = np.uint8 if engine.get_tensor_dtype(name) == trt.uint8 else np.float32
-                self._input, self._host_in = (
-                    name,
-                    cuda.pagelocked_empty((MAX_BATCH if batch < 0 else batch, *shape), kind),
-                )
+                self._input, self._sizes = name, BATCHES if batch < 0 else (batch,)
+                self._host_in = cuda.pagelocked_empty((self._sizes[-1], *shape), kind)
+                self._host_in[:] = 0
             else:
                 self._shapes[name] = tuple(shape)
         floats = sum(len(self._host_in) * math.prod(shape) + _ALIGN_FLOATS for shape in self._shapes.values())
@@ -139,8 +142,9 @@ class TensorRtEngine:
         self._layout = count, outputs
 
     def _execute(self, chunk: np.ndarray, outputs: tuple[str, ...]) -> None:
-        if self._layout != (len(chunk), outputs):
-            self._lay_out(len(chunk), outputs)
+        self._needed.append(next(size for size in self._sizes if size >= len(chunk)))
+        if self._layout != (layout := (max(self._needed), outputs)):
+            self._lay_out(*layout)
         cuda, staged = self._gpu.cuda, self._host_in[: len(chunk)]
         staged[:] = chunk
         cuda.memcpy_htod_async(self._gpu_in, staged, self._stream)

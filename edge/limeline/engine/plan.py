@@ -10,8 +10,8 @@ from limeline.errors import Fault, first_line
 from limeline.storage import state_folder, write_atomically
 
 log = logging.getLogger(__name__)
-MAX_BATCH = 256
-_USUAL_BATCH = 16
+# A change of batch size is slow, and a size's first use may take seconds. So batches are padded to a few.
+BATCHES = (4, 16, 64)
 _DIGEST_BYTES = 32
 
 
@@ -33,7 +33,7 @@ def build_plan(trt: Any, graph: bytes) -> bytes:
     source = network.get_input(0)
     if source.shape[0] < 0:
         profile = builder.create_optimization_profile()
-        profile.set_shape(source.name, *((n, *tuple(source.shape)[1:]) for n in (1, _USUAL_BATCH, MAX_BATCH)))
+        profile.set_shape(source.name, *((n, *tuple(source.shape)[1:]) for n in BATCHES))
         if config.add_optimization_profile(profile) < 0:
             raise Fault("TensorRT refused the range of batch sizes.")
     plan = builder.build_serialized_network(network, config)
@@ -44,7 +44,7 @@ def build_plan(trt: Any, graph: bytes) -> bytes:
 
 def plan_path(trt: Any, gpu: str, graph: bytes) -> Path:
     """A plan suits one graph, one version of TensorRT and one kind of GPU."""
-    key = hashlib.sha256(f"{trt.__version__} {gpu} {MAX_BATCH} ".encode() + graph).hexdigest()
+    key = hashlib.sha256(f"{trt.__version__} {gpu} {BATCHES} ".encode() + graph).hexdigest()
     return state_folder() / "engines" / f"{key[:24]}.plan"
 
 
