@@ -49,8 +49,9 @@ def cutouts(count):
     if not (folder := FOLDER / f"limes-{count}").exists():
         folder.mkdir()
         for number in range(count):
-            lime = Lime(160, None, 0, np.random.default_rng([count, number]))
-            cv2.imwrite(str(folder / f"{number}.png"), np.dstack([lime.draw(0), lime.alpha]))
+            if number % 10 == 0:
+                lime = Lime(160, None, 0, np.random.default_rng([count, number]))
+            cv2.imwrite(str(folder / f"{number}.png"), np.dstack([lime.draw(number / 10), lime.alpha]))
     return folder
 
 

@@ -49,9 +49,9 @@ def refused(name, *arguments, **options):
 
 
 @contextlib.contextmanager
-def started(name, *arguments):
+def started(name, *arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command_line(name, *arguments), **pipes) as process:
+    with subprocess.Popen(command_line(name, *arguments), **pipes, **options) as process:
         try:
             yield process
         finally:

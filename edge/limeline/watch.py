@@ -71,6 +71,7 @@ class Watcher:
                 self._end_survey()
         else:
             self._waiting.append(frame)
+            self._relearn_if_blocked(frame, self.belt.blocked)
         return self._work(_CATCH_UP)
 
     def finish(self) -> Sight:
@@ -95,6 +96,15 @@ class Watcher:
         self.belt = self._survey.belt(self._line.surface)
         self._waiting.extend(self._survey.frames)
         self._survey = Survey()
+
+    def _relearn_if_blocked(self, frame: Frame, blocked: bool) -> None:
+        """If things travel through a view that is all changed, it is no covered lens: it is a new belt or lamp."""
+        if blocked:
+            self._survey.add(frame)
+            if self._survey.done:
+                self.belt = self._survey.belt(self._line.surface)
+        if self._survey.frames and (self._survey.done or not blocked):
+            self._survey = Survey()
 
     def _work(self, frames: int) -> Sight:
         sight = Sight()

@@ -161,3 +161,12 @@ def test_a_covered_lens_is_a_fault_and_the_belt_is_remembered():
         faults.append(pipeline.fault)
     assert set(faults[60:220]) == {"view_blocked"} and set(faults[:60] + faults[220:]) == {None}
     assert len(pipeline.watcher.in_view()) > 8
+
+
+def test_a_belt_that_has_changed_for_good_is_learnt_anew():
+    blue, white = (Simulator(SimConfig(**SMALL_BELT, belt=belt)) for belt in ("blue", "white"))
+    pipeline, faults = Pipeline(None, LineConfig()), []
+    for index in range(120):
+        pipeline.step(Frame(index, index / 30, (blue if index < 50 else white).image(index)))
+        faults.append(pipeline.fault)
+    assert faults[51] == "view_blocked" and set(faults[90:]) == {None} and len(pipeline.watcher.in_view()) > 8

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from limeline.config.load import load_config
@@ -30,3 +32,12 @@ def test_a_mistake_is_named(tmp_path, content, message):
     (tmp_path / "a.toml").write_bytes(content)
     with pytest.raises(InputError, match=message):
         load_config(tmp_path / "a.toml")
+
+
+def test_the_example_is_valid_as_it_is_and_with_every_line_switched_on(request, tmp_path):
+    example = request.config.rootpath / "deploy/limeline.toml"
+    assert load_config(example).camera.source == "0"
+    (tmp_path / "all.toml").write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", example.read_text()))
+    config = load_config(tmp_path / "all.toml")
+    config.actuator.check()
+    assert config.line.lanes == len(config.actuator.lanes) == 4

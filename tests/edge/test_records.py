@@ -100,3 +100,13 @@ def test_newer_records_are_left_untouched(outcomes):
         assert database.execute("SELECT count(*) FROM decisions").fetchone() == (3,)
     with pytest.raises(InputError, match="newer limeline"):
         Records()
+
+
+def test_a_clock_that_is_unset_or_jumps_ahead_deletes_nothing(outcomes, monkeypatch):
+    record(outcomes[:5], captured_at=60.0)
+    with closing(Recorder(RecordsConfig())) as recorder:
+        monkeypatch.setattr("time.time", lambda: 4e9)
+        for outcome in outcomes[:5]:
+            recorder.add(outcome, None)
+    with closing(Records()) as records:
+        assert len(list(records.decisions())) == sum(row["fruit"] for row in records.tallies()) == 10

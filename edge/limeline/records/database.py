@@ -1,5 +1,6 @@
 """The tables, and how they are kept within their limits."""
 
+import itertools
 import sqlite3
 from pathlib import Path
 
@@ -29,6 +30,7 @@ COMMIT;
 """
 _PICTURES_SHARE = 0.7  # of the space; decisions are small, and are kept in preference
 _DECISION_BYTES = 200
+_CLOCK_UNSET = 1.6e9  # a box with no battery starts in 1970, and what it records then is not old
 
 
 def records_path() -> Path:
@@ -57,8 +59,11 @@ def prune(database: sqlite3.Connection, before: float, most_bytes: float) -> Non
     unmarked = "id NOT IN (SELECT id FROM pictures WHERE label IN ('good', 'bad'))"
     oldest = f"SELECT id, captured_at FROM decisions WHERE {unmarked} ORDER BY id LIMIT ?"
     with database:
-        _delete(database, [(number,) for number, at in database.execute(oldest, (5000,)) if at < before])
-        database.execute("DELETE FROM tallies WHERE period < ?", (before // PERIOD_S,))
+        dated = (row for row in database.execute(oldest, (5000,)) if row[1] > _CLOCK_UNSET)
+        _delete(database, [row[:1] for row in itertools.takewhile(lambda row: row[1] < before, dated)])
+        database.execute(
+            "DELETE FROM tallies WHERE period BETWEEN ? AND ?", (_CLOCK_UNSET // PERIOD_S, before // PERIOD_S - 1)
+        )
         for _ in range(50):
             if _used_bytes(database) <= most_bytes:
                 break

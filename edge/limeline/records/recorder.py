@@ -44,7 +44,7 @@ class Recorder:
         self._collecting = COLLECTING.asked()
         self._allowance, self._allowed_at = float(_PICTURE_BACKLOG), 0.0
         self._trouble: Alarm | None = None
-        self._lost_s = -np.inf
+        self._lost_s, self._epoch_s = -np.inf, time.time() - time.monotonic()
         self._contexts: dict[tuple[str | None, ...], int] = {}
         self._database: sqlite3.Connection | None = None
         self._closed = threading.Event()
@@ -110,7 +110,9 @@ class Recorder:
                 )
             for _ in entries:  # only now, so that a failed write is tried again
                 self._waiting.popleft()
-            prune(database, time.time() - self._config.keep_days * 86400, self._config.max_mb * 1e6)
+            # A clock that jumps ahead must not make the records old.
+            now = min(time.time(), self._epoch_s + time.monotonic())
+            prune(database, now - self._config.keep_days * 86400, self._config.max_mb * 1e6)
         self._trouble = "disk_full" if crowded else None
 
     def _insert(

@@ -11,7 +11,7 @@ from limeline.segment.shapes import Blob, filled
 
 _LEARNING_RATE, _SHADE_RATE = 0.03, 0.15
 _NOISE_MARGIN = 3.5
-_BLOCKED_SHARE = 0.9
+_BLOCKED_SHARE, _LARGEST_SHARE = 0.9, 0.45
 _STILL_LEVELS = 12
 _FIXTURE_EVERY, _FIXTURE_CHECKS = 8, 20
 
@@ -47,6 +47,10 @@ class BeltModel:
                     found.append(_detection(blob, small.shape, factor))
                 elif is_still:
                     self._absorb(small, cv2.dilate(filled(blob.outline, small.shape), square(5)))
+        # Nor is one object that fills much of the view a fruit: it would hide all those on it.
+        self.blocked = any(blob.area > _LARGEST_SHARE * changed.size for blob in blobs)
+        if self.blocked:
+            return []
         self._learn(small, changed, bold)
         return found
 
