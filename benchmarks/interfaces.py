@@ -7,6 +7,7 @@ The inputs are made in FOLDER on the first run, and kept for the next.
 
 from prelude import DATA
 
+import contextlib
 import json
 import os
 import subprocess
@@ -38,9 +39,12 @@ BELTS = [
 def timed(label, name, *arguments):
     start = time.perf_counter()
     process = subprocess.Popen(command_line(name, *arguments), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, (name, arguments)
-    peak = f"{usage.ru_maxrss / 1024:.0f} MB"  # never less than this script's own, from which it forks
+    peak = "?"
+    while process.poll() is None:  # rusage would give this script's own peak, which a child inherits
+        with contextlib.suppress(OSError, IndexError):
+            peak = f"{int(Path(f'/proc/{process.pid}/status').read_text().split('VmHWM:')[1].split()[0]) / 1024:.0f} MB"
+        time.sleep(0.01)
+    assert process.returncode == 0, (name, arguments)
     print(f"{label}: {(seconds := time.perf_counter() - start):.2f} s, {peak}", flush=True)
     return seconds
 

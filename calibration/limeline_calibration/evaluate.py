@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 RATES = (0.01, 0.02, 0.05)
 _RESAMPLES, _MOST_DRAWS = 1000, 5_000_000
@@ -35,8 +34,8 @@ def rank(good: np.ndarray, bad: np.ndarray, seed: int = 0) -> Ranking:
 
 
 def _figures(good: np.ndarray, bad: np.ndarray) -> list[float]:
-    ranks = rankdata(np.concatenate([bad, good]))[: len(bad)]
-    auroc = (ranks.mean() - (len(bad) + 1) / 2) / len(good)
+    good, bad = np.sort(good), np.sort(bad)
+    auroc = np.mean([np.searchsorted(good, bad, side) for side in ("left", "right")]) / len(good)  # a tie counts half
     return [float(auroc), *(float(np.mean(bad <= cut)) for cut in np.quantile(good, 1 - np.array(RATES)))]
 
 

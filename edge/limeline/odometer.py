@@ -1,5 +1,6 @@
 """Which way the belt runs, how far it has run and how fast, all from the frames."""
 
+from collections import deque
 from collections.abc import Sequence
 
 import cv2
@@ -11,6 +12,7 @@ from limeline.segment.belt import BeltModel
 _DIRECTIONS: tuple[tuple[Direction, Direction], ...] = (("right", "left"), ("down", "up"))
 _MARK_LEVELS, _FEWEST_MARKS = 3.0, 40
 _MATCHED = 0.5
+_SPEED_OVER_S = 0.045  # longer would be steadier, but would lag when the belt brakes
 
 
 class Odometer:
@@ -19,30 +21,27 @@ class Odometer:
         self.measured = False
         self.axis, self.sign = 0, 1
         self.settled = False  # the belt has run far enough to be sure of its direction
-        self.travel_px = 0.0
+        self.travel_px = self.speed_px_s = 0.0
         self._evidence = np.zeros(2)  # travel in x and y, but no more than a view of it
-        self._step_px = self._period_s = 0.0
+        self._lately: deque[tuple[float, float]] = deque()  # time and travel
 
     @property
     def direction(self) -> Direction:
         return _DIRECTIONS[self.axis][self.sign < 0]
 
-    @property
-    def speed_px_s(self) -> float:
-        return self._step_px / self._period_s if self._period_s else 0.0
-
-    def advance(self, velocity: np.ndarray, frames: int, seconds: float, measured: bool, size: tuple[int, ...]) -> None:
+    def advance(self, velocity: np.ndarray, frames: int, time_s: float, measured: bool, size: tuple[int, ...]) -> None:
         self.velocity, self.measured = velocity, measured
         evidence = self._evidence + velocity * frames
         self.axis = int(abs(evidence[1]) > abs(evidence[0]))
         self.sign = -1 if evidence[self.axis] < 0 else 1
         self._evidence = evidence / max(1, abs(evidence[self.axis]) / size[self.axis])
         self.settled = abs(evidence[self.axis]) > size[self.axis] / 8
-        step_px = self.sign * float(velocity[self.axis])
-        self.travel_px += step_px * frames
-        self._step_px += (0.4 if self._period_s else 1) * (step_px - self._step_px)
-        if seconds > 0:
-            self._period_s += (0.1 if self._period_s else 1) * (seconds / frames - self._period_s)
+        self.travel_px += self.sign * float(velocity[self.axis]) * frames
+        self._lately.append((time_s, self.travel_px))
+        while len(self._lately) > 2 and time_s - self._lately[1][0] >= _SPEED_OVER_S:
+            self._lately.popleft()
+        since_s, from_px = self._lately[0]
+        self.speed_px_s = (self.travel_px - from_px) / (time_s - since_s) if time_s > since_s else 0.0
 
     def cut_off(self, box: Sequence[float]) -> tuple[bool, bool]:
         """Whether the frame cuts off a box upstream, and whether downstream."""

@@ -9,6 +9,7 @@ from limeline.segment.detection import Detection
 VIEWS = 4
 _CLUMP_AREA, _CLUMP_ROUNDNESS = 1.5, 0.8  # against the usual fruit
 _FEWEST_KNOWN = 5
+_LONGEST_GAP_S = 0.035
 
 
 def view_due(taken: int, travelled_px: float, room_px: float, step_px: float) -> bool:
@@ -20,6 +21,11 @@ def view_due(taken: int, travelled_px: float, room_px: float, step_px: float) ->
     if not taken or not left or step_px <= 0:
         return not taken
     return travelled_px >= (travelled_px + room_px) / (left + 0.3) or room_px < (left + 0.5) * step_px
+
+
+def is_near_copy(next_gap_s: float, next_step_px: float, fruit_px: float | None, path_px: int) -> bool:
+    """Whether a fast camera's frame can be passed over, given how far the next is from the last one followed."""
+    return fruit_px is not None and next_gap_s <= _LONGEST_GAP_S and next_step_px < min(0.6 * fruit_px, path_px / 20)
 
 
 class Usual:

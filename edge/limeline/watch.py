@@ -21,7 +21,7 @@ from limeline.segment.salient import cut_with_rembg
 from limeline.segment.survey import Survey
 from limeline.stages import Stages
 from limeline.track import Track, Tracker
-from limeline.views import VIEWS, Usual, view_due
+from limeline.views import VIEWS, Usual, is_near_copy, view_due
 
 _CATCH_UP = 3  # frames of the survey sorted in each step, so that no step is long
 
@@ -47,7 +47,7 @@ class Watcher:
         self._tracker: Tracker | None = None
         self._fruit: dict[int, Fruit] = {}
         self.usual = Usual()
-        self._next_id = 0
+        self._next_id, self._stride = 0, 1
         self._sharpness: deque[float] = deque(maxlen=60)
 
     def in_view(self) -> list[tuple[Fruit, Detection]]:
@@ -69,7 +69,7 @@ class Watcher:
             self._survey.add(frame)
             if self._survey.done:
                 self._end_survey()
-        else:
+        elif not self._passes_over(frame):
             self._waiting.append(frame)
             self._relearn_if_blocked(frame, self.belt.blocked)
         return self._work(_CATCH_UP)
@@ -91,6 +91,19 @@ class Watcher:
         if x + width > size[0] or y + height > size[1]:
             raise InputError(f"line.region reaches outside the frame, which is {size[0]}×{size[1]}. Make it smaller.")
         return replace(frame, image=frame.image[y : y + height, x : x + width])
+
+    def _passes_over(self, frame: Frame) -> bool:
+        last, odometer = self.last, self.odometer
+        if last is None or self._waiting or not odometer.measured or frame.index <= last.index:
+            return False
+        frames = frame.index - last.index
+        next_gap_s, step_px = (
+            (frame.time_s - last.time_s) * (frames + 1) / frames,
+            abs(odometer.velocity[odometer.axis]),
+        )
+        return is_near_copy(
+            next_gap_s, step_px * (frames + 1), self.usual.diameter_px, frame.image.shape[1 - odometer.axis]
+        )
 
     def _end_survey(self) -> None:
         self.belt = self._survey.belt(self._line.surface)
@@ -129,10 +142,8 @@ class Watcher:
         gone = tracker.update(detections, frames, hint)
         if tracker.velocity is not None:
             measured = tracker.measured or hint is not None
-            self.odometer.advance(
-                tracker.velocity, frames, frame.time_s - last.time_s, measured, frame.image.shape[1::-1]
-            )
-        self.last = frame
+            self.odometer.advance(tracker.velocity, frames, frame.time_s, measured, frame.image.shape[1::-1])
+        self.last, self._stride = frame, frames
         for track in gone:
             if self.odometer.cut_off(track.last.box) != (True, False):  # one that backs out will come again
                 self._pass(track, sight)
@@ -153,7 +164,7 @@ class Watcher:
         if detection and (detection.whole or (not best.whole and detection.area_px > best.area_px)):
             fruit.sighting = Sighting(detection, frame.index, frame.captured_at, odometer.travel_px)
         room_px = float(frame.image.shape[1 - axis] - track.box[2 + axis] if odometer.sign > 0 else track.box[axis])
-        step_px = odometer.sign * float(odometer.velocity[axis])
+        step_px = odometer.sign * float(odometer.velocity[axis]) * self._stride
         if detection and detection.whole:
             fruit.clumped = self.usual.is_clump(detection)
             travelled_px = odometer.travel_px - fruit.viewed_at_px

@@ -170,3 +170,12 @@ def test_a_belt_that_has_changed_for_good_is_learnt_anew():
         pipeline.step(Frame(index, index / 30, (blue if index < 50 else white).image(index)))
         faults.append(pipeline.fault)
     assert faults[51] == "view_blocked" and set(faults[90:]) == {None} and len(pipeline.watcher.in_view()) > 8
+
+
+def test_a_fast_cameras_near_copies_are_passed_over_with_no_fruit_or_view_lost():
+    simulator = Simulator(SimConfig(**SMALL_BELT | ROUGH | {"speed_px_s": 600, "debris_share": 0}, fps=60, fruit=120))
+    watcher, followed, fruit = Watcher(), set(), []
+    for frame in simulator.recording().frames():
+        fruit += watcher.step(frame).passed
+        followed.add(watcher.last and watcher.last.index)
+    assert [len(each.crops) for each in fruit] == [VIEWS] * 120 and len(followed) < 0.65 * frame.index

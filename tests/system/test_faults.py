@@ -61,7 +61,7 @@ def test_each_process_can_be_killed_and_started_again(vision, endpoint, model_co
         def health():
             return actuator_state(log), register_0(port), running["page"].get("/health").status
 
-        wait_for(lambda: health() == ("armed", 1, 200))
+        wait_for(lambda: health() == ("armed", 1, 200) and len(listener.decisions) > 10)
         for name, start in reversed(commands.items()):
             getattr(running[name], "process", running[name]).kill()
             if name == "vision":
@@ -125,15 +125,18 @@ def test_a_cut_network_is_a_fault_until_it_is_mended(vision, endpoint, port, tmp
 def test_a_stepped_clock_loses_no_decision_and_no_shot(vision, endpoint, tmp_path, step):
     (tmp_path / "sitecustomize.py").write_text(STEPPING_CLOCK.format(flag=str(tmp_path / "stepped"), step=step))
     log = tmp_path / "shots.jsonl"
-    with Listener(endpoint) as listener, started("edge-actuator", "--subscribe", endpoint, "--jsonl", log):
-        with started(*vision, env=os.environ | {"PYTHONPATH": str(tmp_path)}):
-            wait_for(lambda: len(listener.decisions) > 20)
-            (tmp_path / "stepped").touch()
-            wait_for(lambda: abs(listener.status["published_at"] - time.time()) > 3000)
-            stepped = listener.decisions[-1]["seq"]
-            wait_for(lambda: any(e["event"] == "fire" and e["seq"] > stepped for e in events(log)), RECOVERY_S)
-            wait_for(lambda: actuator_state(log) == "armed", RECOVERY_S)
-            decisions = listener.decisions
+    with (
+        Listener(endpoint) as listener,
+        started("edge-actuator", "--subscribe", endpoint, "--jsonl", log),
+        started(*vision, env=os.environ | {"PYTHONPATH": str(tmp_path)}),
+    ):
+        wait_for(lambda: len(listener.decisions) > 20)
+        (tmp_path / "stepped").touch()
+        wait_for(lambda: abs(listener.status["published_at"] - time.time()) > 3000)
+        stepped = listener.decisions[-1]["seq"]
+        wait_for(lambda: any(e["event"] == "fire" and e["seq"] > stepped for e in events(log)), RECOVERY_S)
+        wait_for(lambda: actuator_state(log) == "armed", RECOVERY_S)
+        decisions = listener.decisions
     assert [decision["seq"] for decision in decisions] == list(range(len(decisions)))
     with closing(Records()) as records:
         assert next(records.decisions())["seq"] == 0

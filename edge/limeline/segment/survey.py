@@ -16,7 +16,7 @@ from limeline.segment.scale import overview, thinnest_px
 
 _TRAVEL_SHARE = 0.55  # of the longer side
 _FEWEST_FRAMES, _MOST_FRAMES = 12, 24
-_KEPT_BYTES = 110e6
+_KEPT_BYTES = 75e6
 _STALLED_S = 0.25
 
 
