@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 import socket
@@ -65,6 +66,7 @@ def lime_model(good_limes, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def paper_model(good_limes, tmp_path_factory):
+    need(importlib.util.find_spec("torch"), "needs the train extra")
     folder = tmp_path_factory.mktemp("paper")
     teach(good_limes, folder, Lesson(arch="paper", epochs=2))
     return folder
