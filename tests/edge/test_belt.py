@@ -179,3 +179,10 @@ def test_a_fast_cameras_near_copies_are_passed_over_with_no_fruit_or_view_lost()
         fruit += watcher.step(frame).passed
         followed.add(watcher.last and watcher.last.index)
     assert [len(each.crops) for each in fruit] == [VIEWS] * 120 and len(followed) < 0.65 * frame.index
+
+
+@pytest.mark.parametrize(("fruit_px", "speed_px_s"), [(80, 3600), (80, 1200), (40, 1200)])
+def test_no_small_fast_fruit_is_lost_while_a_large_view_is_surveyed(fruit_px, speed_px_s):
+    belt = {"width_px": 1920, "height_px": 1080, "fps": 60, "lanes": 10, "spacing": 1.5, "fruit": 150}
+    _, counts = sort_simulated(**belt, fruit_px=fruit_px, speed_px_s=speed_px_s)
+    assert counts["once"] == 150 and not counts["phantom"]

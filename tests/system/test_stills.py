@@ -57,12 +57,19 @@ def test_whole_photos_are_graded_and_evaluated_by_a_model_from_cut_outs(data, u2
     assert "precision" in done.stdout and (tmp_path / "e.html").read_text().count("data:image/png") == 4
 
 
-def test_teaching_with_too_few_images_or_no_network_names_the_remedy(good_limes, tmp_path, port):
+def test_teaching_with_too_few_images_or_no_network_names_the_remedy(good_limes, tmp_path):
     folder = save_crops(good_limes.crops[:10], tmp_path / "fruit")
     assert "49 are needed" in refused("edge-train", folder)
     assert "as 0.02 or as 2%" in refused("edge-train", folder, "--false-reject-rate", "5")
     offline = os.environ | {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     assert "--weights" in refused("edge-train", folder, env=offline)
+
+
+def test_photos_with_no_way_to_download_rembg_get_one_line(lime_model, good_limes, tmp_path, port):
+    folder, nowhere = save_crops(good_limes.crops[:9, ..., :3], tmp_path / "photos"), f"http://127.0.0.1:{port}"
+    cut_off = os.environ | {"U2NET_HOME": str(tmp_path), "https_proxy": nowhere, "HTTPS_PROXY": nowhere}
+    backend, error = run("edge-grade", folder, "--model", lime_model, status=2, env=cut_off).stderr.splitlines()
+    assert "Backend" in backend and "set U2NET_HOME" in error
 
 
 def test_an_interrupted_teach_leaves_the_earlier_model(model_copy, good_limes, tmp_path):

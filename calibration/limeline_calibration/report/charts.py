@@ -30,7 +30,7 @@ def charts(good: Figures, bad: Figures | None, limits: list[Limit], old: Sequenc
 
 def loss_curve(losses: np.ndarray) -> Chart:
     axes = _axes("Epoch", "Mean squared error")
-    axes.semilogy(np.arange(len(losses)) + 1, losses, label=["training", "validation"])
+    axes.plot(np.arange(len(losses)) + 1, losses, label=["training", "validation"])
     return "Loss while training", _png(axes)
 
 

@@ -64,6 +64,8 @@ class U2net:
 def load_rembg(on_gpu: bool = False) -> U2net:
     with _lock:
         network = _network()
+    if isinstance(network, InputError):
+        raise network
     if on_gpu and not network.gpu:
         try:
             network.move_to_gpu()
@@ -86,7 +88,13 @@ def cut_with_rembg(image: np.ndarray, detection: Detection) -> Cutout | None:
     return window, filled(outline, window.shape), 1
 
 
-_network = functools.cache(U2net)
+@functools.cache
+def _network() -> U2net | InputError:
+    """A failure is kept too, or each image that is waiting would try the download again."""
+    try:
+        return U2net()
+    except InputError as error:
+        return error
 
 
 def _feed(image: np.ndarray) -> np.ndarray:
@@ -99,8 +107,10 @@ def _feed(image: np.ndarray) -> np.ndarray:
 
 def _open_session() -> Any:
     import onnxruntime
+    import pooch
     from rembg.sessions.u2netp import U2netpSession
 
+    pooch.get_logger().setLevel(logging.WARNING)
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.intra_op_num_threads = min(os.cpu_count() or 1, 8)

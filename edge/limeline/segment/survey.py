@@ -16,8 +16,7 @@ from limeline.segment.scale import overview, thinnest_px
 
 _TRAVEL_SHARE = 0.55  # of the longer side
 _FEWEST_FRAMES, _MOST_FRAMES = 12, 24
-_KEPT_BYTES = 75e6
-_STALLED_S = 0.25
+_KEPT_BYTES = 100e6
 
 
 class Survey:
@@ -27,7 +26,7 @@ class Survey:
         self._smalls: list[np.ndarray] = []
         self._travel_px = 0.0
         self._moved_px = 0.0
-        self._grew_s = 0.0
+        self._grew = 0
 
     def add(self, frame: Frame) -> None:
         """Keep the frame if things have moved enough since the last one kept."""
@@ -36,11 +35,11 @@ class Survey:
         goal_px = _TRAVEL_SHARE * max(small.shape)
         if self.frames:
             moved_px = _moved_px(self._smalls[-1], small)
-            if moved_px > self._moved_px:
-                self._moved_px, self._grew_s = moved_px, frame.time_s
+            if moved_px > 1.2 * self._moved_px:
+                self._moved_px, self._grew = moved_px, frame.index
             # The measure stops growing at the size of the things that move, and they may be small.
-            stalled = moved_px >= thinnest_px(small) and frame.time_s - self._grew_s > _STALLED_S
-            if moved_px < goal_px / most and not stalled:
+            stalled = moved_px >= thinnest_px(small) and frame.index - self._grew >= self._grew - self.frames[-1].index
+            if moved_px < goal_px / _MOST_FRAMES and not stalled:
                 return
             self._travel_px += moved_px
         self._moved_px = 0.0
