@@ -6,6 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
+from limeline.errors import InputError, first_line
+
 
 def state_folder() -> Path:
     return Path(os.environ.get("LIMELINE_HOME") or platformdirs.user_data_dir("limeline")).expanduser()
@@ -29,3 +31,11 @@ def write_atomically(path: Path, content: bytes) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """For a file that the user named."""
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {first_line(error)}. Choose another file.") from error

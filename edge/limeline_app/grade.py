@@ -37,7 +37,8 @@ def main(
     from limeline.latents import Latents
     from limeline.model.folder import load_model
     from limeline.sizing import size_up
-    from limeline_app.output import Results, describe, write_file
+    from limeline.storage import write_file
+    from limeline_app.output import Results, describe
 
     images = [image for path in paths for image in (require_images(path) if path.is_dir() else [path])]
     loaded, status = load_model(cli.model_folder(model)), 0

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from limeline.errors import Fault, InputError, first_line
-from limeline.storage import write_atomically
+from limeline.storage import write_file
 
 log = logging.getLogger(__name__)
 _BACKLOG = 100_000
@@ -67,13 +67,6 @@ class Results:
         if not self._lost:
             log.error("Results are being lost: %s.", cause)
         self._lost = cause
-
-
-def write_file(path: Path, content: bytes) -> None:
-    try:
-        write_atomically(path, content)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {first_line(error)}. Choose another file.") from error
 
 
 def write_json(path: Path, figures: object) -> None:

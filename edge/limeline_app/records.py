@@ -30,7 +30,7 @@ def main(action: Any, ids: tuple[int, ...], lot: str | None, count: int, save: P
 
     from limeline.records.queries import Records
     from limeline.selection import clean_name
-    from limeline_app.output import write_file
+    from limeline.storage import write_file
 
     if bool(ids) != (action in ("good", "bad", "unmark")):
         raise click.UsageError("good, bad and unmark take the ids of records, and the other actions take none")

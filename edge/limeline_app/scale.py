@@ -32,7 +32,7 @@ def main(
     from limeline.config.load import load_config
     from limeline.images import read_image
     from limeline.selection import set_scale
-    from limeline_app.output import write_file
+    from limeline.storage import write_file
 
     if target:
         write_file(target, ruler.target_svg().encode())

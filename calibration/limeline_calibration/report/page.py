@@ -8,8 +8,7 @@ import cv2
 import jinja2
 import numpy as np
 
-from limeline.errors import InputError, first_line
-from limeline.storage import write_atomically
+from limeline.storage import write_file
 
 
 @dataclass(frozen=True)
@@ -45,10 +44,7 @@ class Report:
         environment.filters["png"] = lambda content: _inline("png", content)
         environment.filters["jpeg"] = lambda image: _inline("jpeg", cv2.imencode(".jpg", image)[1].tobytes())
         html = environment.get_template("report.html").render(vars(self))
-        try:
-            write_atomically(path, html.encode(errors="replace"))
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {first_line(error)}. Choose another file.") from error
+        write_file(path, html.encode(errors="replace"))
 
 
 def _inline(kind: str, content: bytes) -> str:

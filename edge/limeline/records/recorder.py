@@ -38,7 +38,7 @@ class _Entry(NamedTuple):
 
 class Recorder:
     def __init__(self, config: RecordsConfig) -> None:
-        self.lost = self.pictures_dropped = 0
+        self.lost = 0
         self._config = config
         self._waiting: deque[_Entry] = deque()
         self._collecting = COLLECTING.asked()
@@ -76,7 +76,6 @@ class Recorder:
         earned = max(0.0, decision.captured_at - self._allowed_at) * config.pictures_per_s
         self._allowance, self._allowed_at = min(self._allowance + earned, _PICTURE_BACKLOG), decision.captured_at
         if len(self._waiting) > _PICTURE_BACKLOG or (self._allowance < 1 and not collected):
-            self.pictures_dropped += 1
             return False
         self._allowance -= not collected
         return True
