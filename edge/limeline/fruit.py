@@ -26,7 +26,4 @@ class Fruit:
     areas_px: list[float] = field(default_factory=list)  # of each view
     viewed_at_px: float = 0.0
     clumped: bool = False  # as it was last seen
-    # The pipeline keeps these.
-    figures: list[np.ndarray] = field(default_factory=list)
-    measured_by: str | None = None
     decision: Decision | None = None

@@ -34,10 +34,14 @@ class Inspector:
             log.info("Backend: %s.%s", engine.name, f" {why}" if why else "")
         return cls(model, engine)
 
+    @property
+    def on_cpu(self) -> bool:
+        return self.engine is self._cpu
+
     def measure(self, crops: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """One row for each crop, with a column for each of the model's measures."""
         crops = np.asarray(crops)
-        if self.engine is self._cpu:
+        if self.on_cpu:
             return self._measure(self._cpu, crops)
         try:
             figures = self._measure(self.engine, crops)

@@ -11,11 +11,12 @@ from limeline.decide import Judgement, judge, uninspected
 from limeline.errors import Fault
 from limeline.fruit import Fruit
 from limeline.inspector import Inspector
+from limeline.lookahead import Lookahead
 from limeline.messages import Decision
 from limeline.place import place
 from limeline.sizing import hold_to_limits, size_up
 from limeline.stages import Stages
-from limeline.watch import Sight, Watcher
+from limeline.watch import Watcher
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class Pipeline:
         self.shape: tuple[int, ...] = (0, 0)
         self._grade, self._session, self._stages = grade or GradeConfig(), session, stages or Stages()
         self.watcher = Watcher(line=line, stages=self._stages)
+        self._lookahead: Lookahead | None = None
         self._engine_failed = False
         self._seq = 0
 
@@ -58,35 +60,40 @@ class Pipeline:
         self.shape = frame.image.shape
         return self._decide(self.watcher.step(frame))
 
+    def work_ahead(self) -> None:
+        """Do what the last step's decisions did not wait for. Call it once they are published."""
+        with self._stages("crop"):
+            if self.inspector:
+                self._ahead(self.inspector).begin(self.watcher.cut_early_views())
+
     def finish(self) -> list[Outcome]:
         """A decision for each fruit still in view."""
         return self._decide(self.watcher.finish())
 
-    def _decide(self, sight: Sight) -> list[Outcome]:
-        if self.inspector:
-            with self._stages("score"):
-                self._measure(list(dict.fromkeys(sight.viewed + sight.passed)), self.inspector)
-        with self._stages("decide"):
-            return [self._outcome(fruit) for fruit in sight.passed]
+    def _ahead(self, inspector: Inspector) -> Lookahead:
+        """After a change of model, a fruit's earlier views are scored again."""
+        if not self._lookahead or self._lookahead.inspector is not inspector:
+            self._lookahead = Lookahead(inspector)
+        return self._lookahead
 
-    def _measure(self, fruits: list[Fruit], inspector: Inspector) -> None:
-        """All new crops, as one batch. After a change of model a fruit's earlier views are new again."""
-        for fruit in fruits:
-            if fruit.measured_by != inspector.model.id:
-                fruit.figures, fruit.measured_by = [], inspector.model.id
-        views = [(fruit, crop) for fruit in fruits for crop in fruit.crops[len(fruit.figures) :]]
-        if not views:
-            return
-        try:
-            figures = inspector.measure([crop for _, crop in views])
-        except Fault as error:
-            if not self._engine_failed:
-                log.error("%s", error)
-            self._engine_failed = True
-            return
-        self._engine_failed = False
-        for (fruit, _), row in zip(views, figures, strict=True):
-            fruit.figures.append(row)
+    def _decide(self, passed: list[Fruit]) -> list[Outcome]:
+        with self._stages("score"):
+            figures = self._measure(passed)
+        with self._stages("decide"):
+            return list(map(self._outcome, passed, figures))
+
+    def _measure(self, passed: list[Fruit]) -> list[np.ndarray]:
+        if self.inspector and any(fruit.crops for fruit in passed):
+            try:
+                figures = self._ahead(self.inspector).measure(passed)
+            except Fault as error:
+                if not self._engine_failed:
+                    log.error("%s", error)
+                self._engine_failed = True
+            else:
+                self._engine_failed = False
+                return figures
+        return [np.empty(0)] * len(passed)
 
     def _judge(self, fruit: Fruit, figures: np.ndarray) -> Judgement:
         if self.inspector is None:
@@ -97,8 +104,8 @@ class Pipeline:
             return uninspected("engine_failed")
         return judge(figures, self.inspector.belt)
 
-    def _outcome(self, fruit: Fruit) -> Outcome:
-        figures, line = np.array(fruit.figures), self.line
+    def _outcome(self, fruit: Fruit, figures: np.ndarray) -> Outcome:
+        line = self.line
         sizing = size_up(fruit.crops, fruit.areas_px, line.mm_per_px)
         judgement = hold_to_limits(self._judge(fruit, figures), sizing, self._grade)
         fruit.decision = Decision(

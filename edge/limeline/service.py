@@ -89,6 +89,7 @@ class Service:
             drift=self._drift.figures if self._drift else {},
         )
         self._publish(outcomes)
+        pipeline.work_ahead()
 
     def _publish(self, outcomes: list[Outcome]) -> None:
         with self.stages("publish"):

@@ -30,14 +30,15 @@ class View:
         our_area, their_area = _area(ours.T)[:, None] + 1e-6, _area(theirs.T) + 1e-6
         return common / (our_area + their_area - common), common / our_area, common / their_area
 
-    def shift(self, known: np.ndarray, seen: np.ndarray, predicted: np.ndarray | None) -> np.ndarray:
-        """As predicted if that fits, or else the shift that fits best."""
-        first, predicted = predicted is None, np.zeros(2) if predicted is None else predicted
+    def shift(self, known: np.ndarray, seen: np.ndarray, velocity: np.ndarray | None, frames: int) -> np.ndarray:
+        """As predicted if that fits, or else the shift that fits best. `velocity` is in pixels a frame."""
+        first, velocity = velocity is None, np.zeros(2) if velocity is None else velocity
+        predicted, longer = velocity * frames, velocity * (frames + 1)  # the second if a frame was dropped unnoticed
         if not len(known) or not len(seen) or (not first and self._fit(known, seen, predicted) > GOOD_FIT):
             return predicted
         sizes = np.diff(self.clip(known).reshape(-1, 2, 2), axis=1).max(axis=(1, 2))
         reach = self.size.max() / 3 if first else max(sizes.max(), 2.2 * np.hypot(*predicted))
-        options = [predicted, 2 * predicted, 0 * predicted]  # the second for a frame that was dropped unnoticed
+        options = [predicted, longer, 0 * predicted]
         # A box that the frame cuts off fits any shift, so it has a vote only while nothing better is known.
         trusted = [np.isfinite(boxes).all(axis=1) | first for boxes in (known, seen)]
         for box in known[trusted[0]][np.argsort(-sizes[trusted[0]])[:_VOTERS]]:
@@ -50,7 +51,7 @@ class View:
 
         def merit(shift: np.ndarray) -> float:
             """Evenly spaced fruit fit several shifts. The smallest change of speed wins."""
-            change = min(np.hypot(*(shift - predicted)), np.hypot(*(shift - 2 * predicted)) + 0.3 * scale)
+            change = min(np.hypot(*(shift - predicted)), np.hypot(*(shift - longer)) + 0.3 * scale / frames**2)
             return self._fit(known, seen, shift) - 0.2 * change / scale
 
         best = max(options, key=merit)

@@ -1,6 +1,5 @@
 """From image files to crops. An image with transparency is already cut out; rembg cuts out any other."""
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from limeline.cores import CORES
 from limeline.crop import make_crop
 from limeline.errors import InputError
 from limeline.images import read_image
@@ -32,7 +32,7 @@ class Still:
 
 def read_stills(paths: Iterable[Path]) -> Iterator[Still]:
     """In order, and a few ahead of the caller."""
-    workers = min(os.cpu_count() or 1, 4)
+    workers = min(CORES, 4)
     with ThreadPoolExecutor(workers) as pool:
         ahead: deque[Future[Still]] = deque()
         for path in paths:

@@ -12,6 +12,7 @@ _MATCH = 0.15  # the least overlap, as IoU, of an object with where it was expec
 _COVERED, _PART = 0.6, 0.12
 _FRUIT_LIKE = 0.6  # roundness
 _LOST_FRAMES = 45
+_STEADY_FRAMES, _STEADY_WITNESSES = 8, 12
 
 
 @dataclass(eq=False)
@@ -45,6 +46,12 @@ class Tracker:
         self.measured = False  # whether any object showed the last shift
         self._view = View(width_px, height_px)
         self._ids = itertools.count()
+        self._foreseen = 0
+
+    @property
+    def steady(self) -> bool:
+        """Whether many objects have lately all been where they were expected."""
+        return self._foreseen >= _STEADY_FRAMES
 
     def update(self, detections: list[Detection], frames: int = 1, hint: np.ndarray | None = None) -> list[Track]:
         """Take the detections of a frame that is `frames` after the last. Returns the tracks that left the view.
@@ -55,8 +62,7 @@ class Tracker:
             self.velocity = hint / frames
         seen = np.array([detection.box for detection in detections]).reshape(-1, 4)
         known = np.array([track.box for track in self.tracks]).reshape(-1, 4)
-        predicted = None if self.velocity is None else self.velocity * frames
-        shift = self._view.shift(known[[not track.hidden for track in self.tracks]], seen, predicted)
+        shift = self._view.shift(known[[not track.hidden for track in self.tracks]], seen, self.velocity, frames)
         step = np.tile(shift, 2)
         iou, of_track, of_detection = self._view.overlaps(known + step, seen)
         covered = of_track > _COVERED
@@ -69,7 +75,11 @@ class Tracker:
         if sure:
             moves = box_moves(known[list(sure)], seen[list(sure.values())])
             shift = np.array([_typical(moves[:, axis], shift[axis], 1.5 * self._view.slack_px) for axis in (0, 1)])
+            foreseen = self.velocity is not None and abs(shift - self.velocity * frames).max() < self._view.slack_px
+            self._foreseen = self._foreseen + 1 if foreseen and len(sure) >= _STEADY_WITNESSES else 0
             self.velocity = shift / frames
+        else:
+            self._foreseen = 0
 
         tracks, ended = [], []
         for index, track in enumerate(self.tracks):

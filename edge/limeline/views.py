@@ -10,6 +10,7 @@ VIEWS = 4
 _CLUMP_AREA, _CLUMP_ROUNDNESS = 1.5, 0.8  # against the usual fruit
 _FEWEST_KNOWN = 5
 _LONGEST_GAP_S = 0.035
+_FEWEST_STEPS = 12  # across the view
 
 
 def view_due(taken: int, travelled_px: float, room_px: float, step_px: float) -> bool:
@@ -23,9 +24,14 @@ def view_due(taken: int, travelled_px: float, room_px: float, step_px: float) ->
     return travelled_px >= (travelled_px + room_px) / (left + 0.3) or room_px < (left + 0.5) * step_px
 
 
-def is_near_copy(next_gap_s: float, next_step_px: float, fruit_px: float | None, path_px: int) -> bool:
-    """Whether a fast camera's frame can be passed over, given how far the next is from the last one followed."""
-    return fruit_px is not None and next_gap_s <= _LONGEST_GAP_S and next_step_px < min(0.6 * fruit_px, path_px / 20)
+def is_needless(next_gap_s: float, next_step_px: float, fruit_px: float | None, path_px: int, steady: bool) -> bool:
+    """Whether a fast camera's frame can be passed over, given how far the next is from the last one followed.
+
+    Fruit that move by much of their own size can be told from their neighbours only on a steady belt.
+    """
+    if fruit_px is None or next_gap_s > _LONGEST_GAP_S:
+        return False
+    return next_step_px < (path_px / _FEWEST_STEPS if steady else min(0.6 * fruit_px, path_px / 20))
 
 
 class Usual:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,17 +21,9 @@ from limeline.segment.salient import cut_with_rembg
 from limeline.segment.survey import Survey
 from limeline.stages import Stages
 from limeline.track import Track, Tracker
-from limeline.views import VIEWS, Usual, is_near_copy, view_due
+from limeline.views import VIEWS, Usual, is_needless, view_due
 
 _CATCH_UP = 3  # frames of the survey sorted in each step, so that no step is long
-
-
-@dataclass(frozen=True)
-class Sight:
-    """What one step brought: the fruit with a new view, and those that will get no more."""
-
-    viewed: list[Fruit] = field(default_factory=list)
-    passed: list[Fruit] = field(default_factory=list)
 
 
 class Watcher:
@@ -46,9 +38,11 @@ class Watcher:
         self._waiting: deque[Frame] = deque()
         self._tracker: Tracker | None = None
         self._fruit: dict[int, Fruit] = {}
+        self._early: deque[tuple[Fruit, Frame, BeltModel]] = deque()  # views that are due, and not yet cut
         self.usual = Usual()
         self._next_id, self._stride = 0, 1
         self._sharpness: deque[float] = deque(maxlen=60)
+        self._sharpness_frame = -1  # one fruit of a frame is enough
 
     def in_view(self) -> list[tuple[Fruit, Detection]]:
         tracks = self._tracker.tracks if self._tracker else []
@@ -60,10 +54,11 @@ class Watcher:
     def watch(self, frames: Iterable[Frame]) -> Iterator[Fruit]:
         """Each fruit of a recording, as it passes."""
         for frame in frames:
-            yield from self.step(frame).passed
-        yield from self.finish().passed
+            yield from self.step(frame)
+        yield from self.finish()
 
-    def step(self, frame: Frame) -> Sight:
+    def step(self, frame: Frame) -> list[Fruit]:
+        """The fruit that will get no more views."""
         frame = self._cut_to_region(frame)
         if self.belt is None:
             self._survey.add(frame)
@@ -74,15 +69,23 @@ class Watcher:
             self._relearn_if_blocked(frame, self.belt.blocked)
         return self._work(_CATCH_UP)
 
-    def finish(self) -> Sight:
+    def cut_early_views(self) -> Iterator[Fruit]:
+        """Cut the views that no decision was waiting for, and yield their fruit. Or else the next step does it."""
+        while self._early:
+            fruit, frame, belt = self._early.popleft()
+            self._cut(fruit, frame, belt)
+            yield fruit
+
+    def finish(self) -> list[Fruit]:
         """The frames have ended or broken off: every fruit in view has passed."""
         if self.belt is None and len(self._survey.frames) > 1:
             self._end_survey()
-        sight = self._work(len(self._waiting))
+        passed = self._work(len(self._waiting))
+        list(self.cut_early_views())
         for track in self._tracker.tracks if self._tracker else []:
-            self._pass(track, sight)
+            self._pass(track, passed)
         self._tracker = None
-        return sight
+        return passed
 
     def _cut_to_region(self, frame: Frame) -> Frame:
         if self._line.region is None:
@@ -93,17 +96,13 @@ class Watcher:
         return replace(frame, image=frame.image[y : y + height, x : x + width])
 
     def _passes_over(self, frame: Frame) -> bool:
-        last, odometer = self.last, self.odometer
-        if last is None or self._waiting or not odometer.measured or frame.index <= last.index:
+        last, odometer, tracker = self.last, self.odometer, self._tracker
+        if not (last and tracker and odometer.measured) or self._waiting or frame.index <= last.index:
             return False
-        frames = frame.index - last.index
-        next_gap_s, step_px = (
-            (frame.time_s - last.time_s) * (frames + 1) / frames,
-            abs(odometer.velocity[odometer.axis]),
-        )
-        return is_near_copy(
-            next_gap_s, step_px * (frames + 1), self.usual.diameter_px, frame.image.shape[1 - odometer.axis]
-        )
+        frames, axis = frame.index - last.index, odometer.axis
+        gap_s = (frame.time_s - last.time_s) * (frames + 1) / frames
+        step_px = abs(odometer.velocity[axis]) * (frames + 1)
+        return is_needless(gap_s, step_px, self.usual.diameter_px, frame.image.shape[1 - axis], tracker.steady)
 
     def _end_survey(self) -> None:
         self.belt = self._survey.belt(self._line.surface)
@@ -119,21 +118,22 @@ class Watcher:
         if self._survey.frames and (self._survey.done or not blocked):
             self._survey = Survey()
 
-    def _work(self, frames: int) -> Sight:
-        sight = Sight()
+    def _work(self, frames: int) -> list[Fruit]:
+        passed: list[Fruit] = []
         while self.belt and self._waiting and frames:
             frame, frames = self._waiting.popleft(), frames - 1
+            list(self.cut_early_views())
             with self._stages("segment"):
                 detections = self.belt.detect(frame.image)
             with self._stages("track"):
-                tracks = self._follow(frame, detections, self.belt, sight)
+                tracks = self._follow(frame, detections, self.belt, passed)
             with self._stages("crop"):
                 for track in tracks:
-                    self._attend(track, frame, self.belt, sight)
-        self.usual.add([fruit.sighting.detection for fruit in sight.passed if fruit.sighting.detection.whole])
-        return sight
+                    self._attend(track, frame, self.belt, passed)
+        self.usual.add([fruit.sighting.detection for fruit in passed if fruit.sighting.detection.whole])
+        return passed
 
-    def _follow(self, frame: Frame, detections: list[Detection], belt: BeltModel, sight: Sight) -> list[Track]:
+    def _follow(self, frame: Frame, detections: list[Detection], belt: BeltModel, passed: list[Fruit]) -> list[Track]:
         last = self.last if self.last and self._tracker else frame
         tracker = self._tracker = self._tracker or Tracker(*frame.image.shape[1::-1])
         frames, hint = max(frame.index - last.index, 1), None
@@ -146,7 +146,7 @@ class Watcher:
         self.last, self._stride = frame, frames
         for track in gone:
             if self.odometer.cut_off(track.last.box) != (True, False):  # one that backs out will come again
-                self._pass(track, sight)
+                self._pass(track, passed)
         for track in tracker.tracks:
             # One that comes in from downstream has been through, and the belt is creeping back.
             if track.id not in self._fruit and last is not frame and self.odometer.settled:
@@ -158,33 +158,38 @@ class Watcher:
         self._next_id += 1
         return Fruit(self._next_id - 1, Sighting(track.last, frame.index, frame.captured_at, self.odometer.travel_px))
 
-    def _attend(self, track: Track, frame: Frame, belt: BeltModel, sight: Sight) -> None:
+    def _attend(self, track: Track, frame: Frame, belt: BeltModel, passed: list[Fruit]) -> None:
         fruit, detection, odometer = self._fruit[track.id], track.detection, self.odometer
         axis, best = odometer.axis, fruit.sighting.detection
         if detection and (detection.whole or (not best.whole and detection.area_px > best.area_px)):
             fruit.sighting = Sighting(detection, frame.index, frame.captured_at, odometer.travel_px)
         room_px = float(frame.image.shape[1 - axis] - track.box[2 + axis] if odometer.sign > 0 else track.box[axis])
         step_px = odometer.sign * float(odometer.velocity[axis]) * self._stride
+        due = False
         if detection and detection.whole:
             fruit.clumped = self.usual.is_clump(detection)
             travelled_px = odometer.travel_px - fruit.viewed_at_px
-            if not fruit.clumped and view_due(len(fruit.crops), travelled_px, room_px, step_px):
-                self._view(fruit, frame, belt, sight)
-        if len(fruit.crops) == VIEWS or (track.whole_hits and room_px <= 0 < step_px):
-            self._pass(track, sight)
+            due = not fruit.clumped and view_due(len(fruit.crops), travelled_px, room_px, step_px)
+        if due:
+            fruit.viewed_at_px = odometer.travel_px
+        if len(fruit.crops) + due == VIEWS or (track.whole_hits and room_px <= 0 < step_px):
+            if due:
+                self._cut(fruit, frame, belt)
+            self._pass(track, passed)
+        elif due:
+            self._early.append((fruit, frame, belt))
 
-    def _view(self, fruit: Fruit, frame: Frame, belt: BeltModel, sight: Sight) -> None:
+    def _cut(self, fruit: Fruit, frame: Frame, belt: BeltModel) -> None:
         detection = fruit.sighting.detection
         cutout = cut_with_rembg(frame.image, detection) if self.segmenter == "rembg" else None
         image, mask, shrunk = cutout or cut_from_belt(frame.image, detection, belt)
         fruit.crops.append(make_crop(image, mask))
         fruit.areas_px.append(int(np.count_nonzero(mask)) * shrunk**2)
-        fruit.viewed_at_px = self.odometer.travel_px
-        sight.viewed.append(fruit)
-        if len(fruit.crops) == 2:
+        if len(fruit.crops) == 2 and frame.index != self._sharpness_frame:
             self._sharpness.append(rim_sharpness(image, mask))
+            self._sharpness_frame = frame.index
 
-    def _pass(self, track: Track, sight: Sight) -> None:
+    def _pass(self, track: Track, passed: list[Fruit]) -> None:
         if track.real and not track.decided and track.id in self._fruit:
             track.decided = True
-            sight.passed.append(self._fruit[track.id])
+            passed.append(self._fruit[track.id])

@@ -1,12 +1,12 @@
 """The features of each teaching fruit in several looks, and of marks painted on it."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from limeline.cores import CORES
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.progress import Progress
 from limeline_trainer.augment import another_look, with_marks
@@ -40,7 +40,7 @@ def study(views: list[np.ndarray], extra: int, engine: OnnxRuntimeEngine, seed: 
         under = cv2.resize(covered, (CELLS, CELLS), interpolation=cv2.INTER_AREA) > 0.4
         return [each[:-1] for each in values], cells[:-1][inside[:-1]][::7].copy(), cells[-1][inside[-1] & under]
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         try:
             results = list(progress(pool.map(one, range(len(views))), "Studying the fruit", len(views)))
         finally:

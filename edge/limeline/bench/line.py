@@ -37,6 +37,7 @@ def bench_line(inspector: Inspector, video: Path, segmenter: SegmenterName) -> t
             if frame := source.read(1):
                 with stages("whole"):
                     outcomes = pipeline.step(frame)
+                    pipeline.work_ahead()
                 crops += [crop for each in outcomes for crop in each.fruit.crops][: _MOST_CROPS - len(crops)]
                 if outcomes and not start_s:
                     seconds.clear()

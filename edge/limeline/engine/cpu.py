@@ -1,24 +1,24 @@
 """The ONNX Runtime back end."""
 
 import functools
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnxruntime
 
+from limeline.cores import CORES
 from limeline.engine.interface import Outputs
 from limeline.errors import Fault, first_line
 
 # A few crops' feature maps fit the processor's cache. A large batch in one call is slower, and far larger.
-_CHUNK = 2
+CHUNK = 2
 
 
 @functools.cache
 def _workers() -> ThreadPoolExecutor:
     """Whole crops side by side scale far better than ONNX Runtime's own threads do inside so small a network."""
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    return ThreadPoolExecutor(CORES)
 
 
 class OnnxRuntimeEngine:
@@ -44,9 +44,9 @@ class OnnxRuntimeEngine:
         inputs = batch if isinstance(batch, dict) else {self._input: batch}
 
         def run_chunk(start: int) -> list[np.ndarray]:
-            return self._session.run(outputs, {name: values[start : start + _CHUNK] for name, values in inputs.items()})
+            return self._session.run(outputs, {name: values[start : start + CHUNK] for name, values in inputs.items()})
 
-        starts = range(0, len(inputs[self._input]), _CHUNK)
+        starts = range(0, len(inputs[self._input]), CHUNK)
         try:
             chunks = list((_workers().map if self.parallel and len(starts) > 1 else map)(run_chunk, starts))
         except Exception as error:

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import io
 import logging
-import os
 import threading
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from limeline.cores import CORES
 from limeline.engine.gpu import Gpu, TensorRtEngine
 from limeline.errors import Fault, InputError, first_line
 from limeline.segment.detection import Cutout, Detection
@@ -113,7 +113,7 @@ def _open_session() -> Any:
     pooch.get_logger().setLevel(logging.WARNING)
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.intra_op_num_threads = min(os.cpu_count() or 1, 8)
+    options.intra_op_num_threads = CORES
     options.enable_mem_pattern = False
     options.log_severity_level = 4
     try:

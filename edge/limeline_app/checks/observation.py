@@ -14,8 +14,9 @@ from limeline.capture.picture import clipping
 from limeline.capture.playback import Playback
 from limeline.capture.source import open_source
 from limeline.config.load import Config
+from limeline.fruit import Fruit
 from limeline.sim.camera import Simulator
-from limeline.watch import Sight, Watcher
+from limeline.watch import Watcher
 
 _SETTLING_S = 0.5  # a stream starts with a burst of the frames that were held while it opened
 
@@ -32,8 +33,8 @@ class Observation:
     fruit_px: list[float] = field(default_factory=list)
     fruit_clipping: list[float] = field(default_factory=list)
 
-    def add(self, sight: Sight) -> None:
-        for fruit in (fruit for fruit in sight.passed if fruit.crops):
+    def add(self, passed: list[Fruit]) -> None:
+        for fruit in (fruit for fruit in passed if fruit.crops):
             crop = fruit.crops[-1]
             self.fruit_px.append(2 * (fruit.sighting.detection.area_px / np.pi) ** 0.5)
             self.fruit_clipping.append(clipping(crop[crop[..., 3] > 127][None, :, :3]))
