@@ -26,8 +26,8 @@ def judge(figures: np.ndarray, scorer: Scorer) -> Judgement:
     if not len(figures):
         return uninspected("no_whole_view")
     tests = scorer.tests(figures)
-    worst = np.nan_to_num(tests, nan=-np.inf)
-    view, test = np.unravel_index(worst.argmax(), tests.shape)
+    worst = np.fmax(tests, -np.inf)  # without NaN
+    view, test = divmod(int(worst.argmax()), tests.shape[1])
     score = float(tests[view, test])
     if np.isnan(tests).any() and not score > 1:
         return uninspected("score_not_finite")

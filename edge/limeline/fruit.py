@@ -1,6 +1,7 @@
 """What is known of one object on the belt."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +9,7 @@ from limeline.messages import Decision
 from limeline.segment.detection import Detection
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(NamedTuple):
     detection: Detection
     frame: int
     captured_at: float

@@ -24,8 +24,8 @@ class Inspector:
         self.still = Scorer(model.calibration.still, model.taught.measures)
         self.belt = Scorer(model.calibration.belt, model.taught.measures)
         self._opened = engine
-        self._cpu = engine if isinstance(engine, OnnxRuntimeEngine) else OnnxRuntimeEngine(model.taught.graph)
-        self._doubt = 0.0 if self._cpu is engine else max(_LEAST_DOUBT, _DOUBT_FACTOR * score_gap(engine, model))
+        self.cpu = engine if isinstance(engine, OnnxRuntimeEngine) else OnnxRuntimeEngine(model.taught.graph)
+        self._doubt = 0.0 if self.cpu is engine else max(_LEAST_DOUBT, _DOUBT_FACTOR * score_gap(engine, model))
 
     @classmethod
     def open(cls, model: Model, backend: Backend = "auto", quiet: bool = False) -> "Inspector":
@@ -34,25 +34,21 @@ class Inspector:
             log.info("Backend: %s.%s", engine.name, f" {why}" if why else "")
         return cls(model, engine)
 
-    @property
-    def on_cpu(self) -> bool:
-        return self.engine is self._cpu
-
     def measure(self, crops: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """One row for each crop, with a column for each of the model's measures."""
         crops = np.asarray(crops)
-        if self.on_cpu:
-            return self._measure(self._cpu, crops)
+        if self.engine is self.cpu:
+            return self._measure(self.cpu, crops)
         try:
             figures = self._measure(self.engine, crops)
         except Fault as error:
             log.error("%s The CPU takes over.", error)
-            self.engine, self.gpu_failed = self._cpu, True
-            return self._measure(self._cpu, crops)
+            self.engine, self.gpu_failed = self.cpu, True
+            return self._measure(self.cpu, crops)
         # A GPU rounds more coarsely. The CPU takes the close calls, so no verdict depends on the back end.
         margins = np.minimum(*(np.abs(scorer.scores(figures) - 1) for scorer in (self.still, self.belt)))
         if (close := ~(margins > self._doubt)).any():
-            figures[close] = self._measure(self._cpu, crops[close])
+            figures[close] = self._measure(self.cpu, crops[close])
         return figures
 
     def close(self) -> None:

@@ -9,11 +9,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from limeline.cores import CORES
-from limeline.engine.cpu import CHUNK
 from limeline.engine.interface import Outputs
 from limeline.fruit import Fruit
 from limeline.inspector import Inspector
 from limeline.score import measure
+
+_JOB_CROPS = 4
 
 
 @functools.cache
@@ -24,11 +25,11 @@ def _spare_cores() -> ThreadPoolExecutor:
 
 class _Job:
     def __init__(self, inspector: Inspector, crops: list[np.ndarray]) -> None:
-        self._run = functools.partial(inspector.engine.infer, np.array(crops))
-        self._future: Future[Outputs] = _spare_cores().submit(self._run)
+        self._run = functools.partial(inspector.cpu.run, np.array(crops), Outputs._fields, spread=False)
+        self._future: Future[list[np.ndarray]] = _spare_cores().submit(self._run)
 
     @functools.cached_property
-    def outputs(self) -> Outputs:
+    def outputs(self) -> list[np.ndarray]:
         return self._run() if self._future.cancel() or self._future.exception() else self._future.result()
 
 
@@ -42,8 +43,8 @@ class Lookahead:
     def begin(self, fruits: Iterable[Fruit]) -> None:
         """Start on the latest view of each."""
         fruits = iter(fruits)
-        while some := list(itertools.islice(fruits, CHUNK)):
-            if self.inspector.on_cpu:
+        while some := list(itertools.islice(fruits, _JOB_CROPS)):
+            if self.inspector.engine is self.inspector.cpu:
                 job = _Job(self.inspector, [fruit.crops[-1] for fruit in some])
                 for row, fruit in enumerate(some):
                     self._begun.setdefault(fruit, {})[len(fruit.crops) - 1] = job, row

@@ -26,7 +26,7 @@ def size_up(crops: list[np.ndarray], areas_px: list[float], mm_per_px: float | N
     """The diameter is that of a circle with the area of the middle view. The shares are of the skin in all views."""
     if not crops:
         return Sizing()
-    pixels = cv2.resize(np.vstack(crops), (CROP_PX // 2, len(crops) * CROP_PX // 2), interpolation=cv2.INTER_NEAREST)
+    pixels = cv2.resize(np.vstack(crops), (CROP_PX // 3, len(crops) * CROP_PX // 3), interpolation=cv2.INTER_NEAREST)
     hues, skin = cv2.cvtColor(pixels, cv2.COLOR_BGR2HSV), max(int(np.count_nonzero(pixels[..., 3])), 1)
     green, yellow = (round(cv2.countNonZero(cv2.inRange(hues, *bounds)) / skin, 3) for bounds in (_GREEN, _YELLOW))
     if not areas_px:

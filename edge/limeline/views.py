@@ -21,7 +21,7 @@ def view_due(taken: int, travelled_px: float, room_px: float, step_px: float) ->
     left = VIEWS - taken
     if not taken or not left or step_px <= 0:
         return not taken
-    return travelled_px >= (travelled_px + room_px) / (left + 0.3) or room_px < (left + 0.5) * step_px
+    return travelled_px >= (travelled_px + room_px) / (left + 0.3) or room_px < (left + 1) * step_px
 
 
 def is_needless(next_gap_s: float, next_step_px: float, fruit_px: float | None, path_px: int, steady: bool) -> bool:

@@ -128,8 +128,7 @@ class Watcher:
             with self._stages("track"):
                 tracks = self._follow(frame, detections, self.belt, passed)
             with self._stages("crop"):
-                for track in tracks:
-                    self._attend(track, frame, self.belt, passed)
+                self._attend(tracks, frame, self.belt, passed)
         self.usual.add([fruit.sighting.detection for fruit in passed if fruit.sighting.detection.whole])
         return passed
 
@@ -158,26 +157,26 @@ class Watcher:
         self._next_id += 1
         return Fruit(self._next_id - 1, Sighting(track.last, frame.index, frame.captured_at, self.odometer.travel_px))
 
-    def _attend(self, track: Track, frame: Frame, belt: BeltModel, passed: list[Fruit]) -> None:
-        fruit, detection, odometer = self._fruit[track.id], track.detection, self.odometer
-        axis, best = odometer.axis, fruit.sighting.detection
-        if detection and (detection.whole or (not best.whole and detection.area_px > best.area_px)):
-            fruit.sighting = Sighting(detection, frame.index, frame.captured_at, odometer.travel_px)
-        room_px = float(frame.image.shape[1 - axis] - track.box[2 + axis] if odometer.sign > 0 else track.box[axis])
+    def _attend(self, tracks: list[Track], frame: Frame, belt: BeltModel, passed: list[Fruit]) -> None:
+        odometer = self.odometer
+        axis, travel_px, path_px = odometer.axis, odometer.travel_px, frame.image.shape[1 - odometer.axis]
         step_px = odometer.sign * float(odometer.velocity[axis]) * self._stride
-        due = False
-        if detection and detection.whole:
-            fruit.clumped = self.usual.is_clump(detection)
-            travelled_px = odometer.travel_px - fruit.viewed_at_px
-            due = not fruit.clumped and view_due(len(fruit.crops), travelled_px, room_px, step_px)
-        if due:
-            fruit.viewed_at_px = odometer.travel_px
-        if len(fruit.crops) + due == VIEWS or (track.whole_hits and room_px <= 0 < step_px):
-            if due:
-                self._cut(fruit, frame, belt)
-            self._pass(track, passed)
-        elif due:
-            self._early.append((fruit, frame, belt))
+        for track in tracks:
+            fruit, detection, due = self._fruit[track.id], track.detection, False
+            best = fruit.sighting.detection
+            if detection and (detection.whole or (not best.whole and detection.area_px > best.area_px)):
+                fruit.sighting = Sighting(detection, frame.index, frame.captured_at, travel_px)
+            room_px = path_px - track.box.item(2 + axis) if odometer.sign > 0 else track.box.item(axis)
+            if detection and detection.whole:
+                fruit.clumped = self.usual.is_clump(detection)
+                due = not fruit.clumped and view_due(len(fruit.crops), travel_px - fruit.viewed_at_px, room_px, step_px)
+            if len(fruit.crops) + due == VIEWS or (track.whole_hits and room_px <= 0 < step_px):
+                if due:
+                    self._cut(fruit, frame, belt)
+                self._pass(track, passed)
+            elif due:
+                fruit.viewed_at_px = travel_px
+                self._early.append((fruit, frame, belt))
 
     def _cut(self, fruit: Fruit, frame: Frame, belt: BeltModel) -> None:
         detection = fruit.sighting.detection

@@ -15,6 +15,7 @@ from limeline.config.vision import LineConfig
 from limeline.pipeline import Pipeline
 from limeline.segment.refine import cut_from_belt
 from limeline.sim.camera import Simulator
+from limeline.sim.scorecard import Scorecard
 from limeline.views import VIEWS
 from limeline.watch import Watcher
 from support import SMALL_BELT, drawn, sort_frames, sort_simulated
@@ -102,9 +103,11 @@ def test_a_defect_with_the_colour_of_the_belt_stays_in_the_mask(from_centre_px):
 
 
 def test_views_are_spread_over_the_path():
-    watcher, places = Watcher(), []
-    for frame in drawn(lambda image, x: cv2.circle(image, (x, 120), 40, (40, 150, 90), -1)):
-        places += [fruit.sighting.detection.centre[0] for fruit in watcher.step(frame).viewed]
+    def draw(image, x):
+        cv2.circle(image, (x, 120), 40, (40, 150, x // 4), -1)  # its red tells where it was
+
+    (fruit,) = fruit_seen(drawn(draw))
+    places = [4 * np.median(crop[40:56, 40:56, 2]) for crop in fruit.crops]
     assert len(places) == VIEWS and np.diff(places).min() > 110
 
 
@@ -176,9 +179,26 @@ def test_a_fast_cameras_near_copies_are_passed_over_with_no_fruit_or_view_lost()
     simulator = Simulator(SimConfig(**SMALL_BELT | ROUGH | {"speed_px_s": 600, "debris_share": 0}, fps=60, fruit=120))
     watcher, followed, fruit = Watcher(), set(), []
     for frame in simulator.recording().frames():
-        fruit += watcher.step(frame).passed
+        fruit += watcher.step(frame)
         followed.add(watcher.last and watcher.last.index)
     assert [len(each.crops) for each in fruit] == [VIEWS] * 120 and len(followed) < 0.65 * frame.index
+
+
+@pytest.mark.parametrize("surface", ["flat", "cups"])
+def test_a_steady_belt_is_followed_at_a_whole_pitch_a_step_through_stops_and_dropped_frames(surface):
+    belt = {"width_px": 960, "height_px": 200, "fps": 60, "lanes": 4, "fruit_px": 40, "spacing": 1.5}
+    simulator = Simulator(
+        SimConfig(**belt, speed_px_s=1800, fruit=1100, surface=surface, unsteady=True, dropped_share=0.02)
+    )
+    pipeline, scorecard, followed, views = Pipeline(None, LineConfig()), Scorecard(simulator.layout), set(), set()
+    for frame in simulator.recording().frames():
+        for outcome in pipeline.step(frame):
+            scorecard.add(outcome.decision)
+            views.add(len(outcome.fruit.crops))
+        followed.add(pipeline.watcher.last and pipeline.watcher.last.index)
+    counts = scorecard.finish(frame.index + 1)
+    assert counts["once"] == 1100 and not counts["phantom"] and views == {VIEWS}
+    assert len(followed) < 0.65 * frame.index
 
 
 @pytest.mark.parametrize(("fruit_px", "speed_px_s"), [(80, 3600), (80, 1200), (40, 1200)])

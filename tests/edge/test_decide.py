@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -61,22 +63,44 @@ def test_simulated_limes_are_sorted(inspector):
     assert counts["defective ejected"] >= 0.9 * counts["defective"] and counts["good ejected"] <= 0.08 * counts["good"]
 
 
-@pytest.mark.parametrize("eject", [True, False])
-def test_one_batch_a_frame_and_no_accept_after_the_engine_fails(inspector, eject):
-    batches = []
-
-    class Failing(Inspector):
-        def measure(self, crops):
-            batches.append(len(crops))
-            if frame.index >= 60:
-                raise Fault("It broke.")
-            return super().measure(crops)
-
-    pipeline = Pipeline(Failing(inspector.model, inspector.engine), LineConfig(eject_uninspected=eject))
-    late = []
+def sort_ahead(pipeline, before_step=lambda frame: None):
     for frame in Simulator(SimConfig(**SMALL_BELT, fruit=45)).recording().frames():
-        before, decisions = len(batches), [outcome.decision for outcome in pipeline.step(frame)]
-        assert len(batches) - before <= 1
-        late += decisions if frame.index >= 60 else []
-    assert max(batches) > 1 and len(late) > 10 and pipeline.fault == "engine_failed"
+        before_step(frame)
+        yield from ((frame, outcome) for outcome in pipeline.step(frame))
+        pipeline.work_ahead()
+
+
+def test_views_that_were_scored_ahead_have_the_figures_of_their_own_crops(inspector):
+    outcomes = [outcome for _, outcome in sort_ahead(Pipeline(inspector, LineConfig()))]
+    assert len(outcomes) == 45
+    for outcome in outcomes:
+        np.testing.assert_allclose(outcome.figures, inspector.measure(outcome.fruit.crops), rtol=1e-3, atol=1e-4)
+
+
+def test_a_decision_waits_for_the_last_views_alone_in_one_batch(inspector, monkeypatch):
+    batches, measure = [], inspector.measure
+    monkeypatch.setattr(inspector, "measure", lambda crops: batches.append(len(crops)) or measure(crops))
+    passed = Counter(frame.index for frame, _ in sort_ahead(Pipeline(inspector, LineConfig())))
+    assert batches[-10:] == list(passed.values())[-10:]
+
+
+def test_views_that_another_model_scored_ahead_are_scored_again(inspector):
+    old = Inspector.open(inspector.model)
+    run = old.cpu.run
+    old.cpu.run = lambda *arguments, **options: [each * np.nan for each in run(*arguments, **options)]
+    pipeline = Pipeline(old, LineConfig())
+    outcomes = list(sort_ahead(pipeline, lambda frame: frame.index == 60 and setattr(pipeline, "inspector", inspector)))
+    finite = {(frame.index >= 60, bool(np.isfinite(outcome.figures).all())) for frame, outcome in outcomes}
+    assert finite == {(False, False), (True, True)}
+
+
+@pytest.mark.parametrize("eject", [True, False])
+def test_nothing_is_accepted_after_the_engine_fails(inspector, eject):
+    def broken(*arguments, **options):
+        raise Fault("It broke.")
+
+    pipeline = Pipeline(failing := Inspector.open(inspector.model), LineConfig(eject_uninspected=eject))
+    outcomes = sort_ahead(pipeline, lambda frame: frame.index == 60 and setattr(failing.cpu, "run", broken))
+    late = [outcome.decision for frame, outcome in outcomes if frame.index >= 60]
+    assert len(late) > 10 and pipeline.fault == "engine_failed"
     assert {(d.verdict, d.reason, d.eject) for d in late} == {("uninspected", "engine_failed", eject)}

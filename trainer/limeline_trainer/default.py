@@ -33,7 +33,7 @@ _MOST_FRUIT = 1000  # for the fit, which gains little from more. The rest serve 
 def fit(sample: Sample, bad: Sample | None, weights: Weights, seed: int, progress: Progress) -> Fit:
     graph = Graph()
     tensors = add_features(graph, weights)
-    engine = OnnxRuntimeEngine(graph.export(**vars(tensors)), parallel=False)
+    engine = OnnxRuntimeEngine(graph.export(**vars(tensors)))
     chosen = evenly(len(sample), _MOST_FRUIT)
     looks = study(sample.views(chosen), _EXTRA_LOOKS, engine, seed, progress)
     known = study(bad.views(evenly(len(bad), 200)), _EXTRA_BAD_LOOKS, engine, seed, no_progress) if bad else None

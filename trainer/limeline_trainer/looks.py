@@ -34,7 +34,7 @@ def study(views: list[np.ndarray], extra: int, engine: OnnxRuntimeEngine, seed: 
         rng, crops = np.random.default_rng([seed, number]), list(views[number])
         others = [another_look(crops[index % len(crops)], rng) for index in range(extra)]
         painted, covered = with_marks(others[0], rng)
-        values = engine.run(np.array([*crops, *others, painted]), list(Features.__annotations__))
+        values = engine.run(np.array([*crops, *others, painted]), list(Features.__annotations__), spread=False)
         features = Features(*values)
         cells, inside = features.cells.transpose(0, 2, 3, 1), features.inside[:, 0] > 0.5
         under = cv2.resize(covered, (CELLS, CELLS), interpolation=cv2.INTER_AREA) > 0.4

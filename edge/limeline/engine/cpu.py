@@ -12,7 +12,7 @@ from limeline.engine.interface import Outputs
 from limeline.errors import Fault, first_line
 
 # A few crops' feature maps fit the processor's cache. A large batch in one call is slower, and far larger.
-CHUNK = 2
+_CHUNK = 2
 
 
 @functools.cache
@@ -24,8 +24,7 @@ def _workers() -> ThreadPoolExecutor:
 class OnnxRuntimeEngine:
     name = "onnxruntime (CPU)"
 
-    def __init__(self, graph: bytes, parallel: bool = True) -> None:
-        self.parallel = parallel
+    def __init__(self, graph: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # reusing buffers as they come free keeps more in the cache
@@ -39,16 +38,18 @@ class OnnxRuntimeEngine:
     def infer(self, crops: np.ndarray) -> Outputs:
         return Outputs(*self.run(crops, Outputs._fields))
 
-    def run(self, batch: np.ndarray | dict[str, np.ndarray], outputs: Sequence[str]) -> list[np.ndarray]:
-        """Any of the graph's outputs, by name."""
+    def run(
+        self, batch: np.ndarray | dict[str, np.ndarray], outputs: Sequence[str], spread: bool = True
+    ) -> list[np.ndarray]:
+        """Any of the graph's outputs, by name. A caller with threads of its own does not `spread` it over the cores."""
         inputs = batch if isinstance(batch, dict) else {self._input: batch}
 
         def run_chunk(start: int) -> list[np.ndarray]:
-            return self._session.run(outputs, {name: values[start : start + CHUNK] for name, values in inputs.items()})
+            return self._session.run(outputs, {name: values[start : start + _CHUNK] for name, values in inputs.items()})
 
-        starts = range(0, len(inputs[self._input]), CHUNK)
+        starts = range(0, len(inputs[self._input]), _CHUNK)
         try:
-            chunks = list((_workers().map if self.parallel and len(starts) > 1 else map)(run_chunk, starts))
+            chunks = list((_workers().map if spread and len(starts) > 1 else map)(run_chunk, starts))
         except Exception as error:
             raise Fault(f"ONNX Runtime failed: {first_line(error)}. Check the box's memory.") from error
         return chunks[0] if len(chunks) == 1 else [np.concatenate(parts) for parts in zip(*chunks, strict=True)]

@@ -1,5 +1,7 @@
 """The belt model: finds whatever is not belt, and follows slow changes of light and wear."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -104,4 +106,4 @@ def _detection(blob: Blob, shape: tuple[int, ...], factor: int) -> Detection:
     )
     centre = (x + width / 2) * factor, (y + height / 2) * factor
     roundness = min(1.0, blob.area / (np.pi * (cv2.minEnclosingCircle(blob.outline)[1] + 0.5) ** 2))
-    return Detection(blob.outline, factor, box, centre, blob.area * factor**2, roundness)
+    return Detection(blob.outline, factor, box, math.isfinite(sum(box)), centre, blob.area * factor**2, roundness)

@@ -70,7 +70,7 @@ def opponent(image: np.ndarray) -> Planes:
 
 def hue_gap(seen: Planes, known: Planes, brightest: float) -> np.ndarray:
     """How far the colour is from the known one in any shade, and in up to `brightest` times its light."""
-    lit = np.minimum((seen[0] + 1) / (known[0] + 1), brightest)
+    lit = cv2.min((seen[0] + 1) / (known[0] + 1), brightest)
     gap = cv2.magnitude(seen[1] - lit * known[1], seen[2] - lit * known[2])
     return gap / (_COLOUR_LEVELS + _COLOUR_SHARE * cv2.magnitude(known[1], known[2]))
 
@@ -97,7 +97,7 @@ def relight(belt: np.ndarray, image: np.ndarray) -> np.ndarray:
 
     Fruit may cover most of the view, so the light is judged only where the belt's hue shows.
     """
-    seen, known = (each[3::8, 3::8].reshape(-1, 3).T for each in (image, belt))
+    seen, known = (each[3::8, 3::8].reshape(-1, 3).T.copy() for each in (image, belt))
     ratios = (seen + np.float32(1)) / (known + 1)
     least, most = ratios.min(axis=0), ratios.max(axis=0)
     gain = _middle(ratios, most < 1.2 * least)

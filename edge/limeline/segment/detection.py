@@ -1,6 +1,6 @@
 """What the belt model finds in one frame."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,13 +9,13 @@ import numpy as np
 Cutout = tuple[np.ndarray, np.ndarray, int]
 
 
-@dataclass(frozen=True)
-class Detection:
+class Detection(NamedTuple):
     """One object, in source pixels."""
 
     contour: np.ndarray  # in the overview
     factor: int  # by which the overview is smaller
     box: tuple[float, float, float, float]  # left, top, right, bottom; infinite where the frame cuts it off
+    whole: bool  # the frame does not cut it off
     centre: tuple[float, float]
     area_px: float
     roundness: float  # the share that it fills of the smallest circle around it
@@ -23,11 +23,6 @@ class Detection:
     @property
     def outline(self) -> np.ndarray:
         return (self.contour[:, 0] + 0.5) * self.factor - 0.5
-
-    @property
-    def whole(self) -> bool:
-        left, top, right, bottom = self.box
-        return right - left + bottom - top < np.inf
 
     def window(self, margin_px: float, image: np.ndarray, grid_px: int = 1) -> tuple[int, int, int, int]:
         """The box of a whole object with a margin, inside the image and on multiples of `grid_px`."""

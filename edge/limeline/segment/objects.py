@@ -1,13 +1,11 @@
 """Which of the changed patches in a frame are objects, and which are shadows, stains and reflections."""
 
-import functools
-
 import cv2
 import numpy as np
 
 from limeline.segment.contrast import Contrast, largest_channel
 from limeline.segment.scale import square, thinnest_px
-from limeline.segment.shapes import ROUND, Blob, outlines, part
+from limeline.segment.shapes import ROUND, Blob, filled, outlines, part
 
 _CERTAIN = 2.5  # a contrast that no shadow, stain or reflection reaches
 _NEARLY_BOLD, _EXPLAINED = 0.75, 0.6
@@ -23,15 +21,6 @@ class Evidence:
         self._image, self._belt = image, belt
         self._thinnest_px, self._belt_edges = thinnest_px(image), _edges(belt)
 
-    @functools.cached_property
-    def _difference(self) -> np.ndarray:
-        return largest_channel(cv2.absdiff(self._image, self._belt))
-
-    @functools.cached_property
-    def _difference_edges(self) -> np.ndarray:
-        """Less those of the scene: a soft shadow that falls across a rail ends sharply at the rail's side."""
-        return cv2.subtract(cv2.morphologyEx(self._difference, cv2.MORPH_GRADIENT, square(3)), self._belt_edges >> 1)
-
     def ghosts(self, blobs: list[Blob], previous: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which blobs are faults in our picture of the belt, and which have not moved since the previous frame.
 
@@ -39,11 +28,9 @@ class Evidence:
         or it is a scrap that stays put while other things travel.
         """
         lengths = np.array([len(blob.outline) for blob in blobs])
-        x, y = np.concatenate([blob.outline for blob in blobs])[:, 0].T
-        change = largest_channel(cv2.absdiff(self._image, previous))[y, x]
-        sums = np.add.reduceat(
-            [self._belt_edges[y, x], _edges(self._image)[y, x], change], lengths.cumsum() - lengths, 1, int
-        )
+        points = np.concatenate([blob.outline for blob in blobs])[:, 0] @ (1, self.bold.shape[1])
+        maps = self._belt_edges, _edges(self._image), largest_channel(cv2.absdiff(self._image, previous))
+        sums = np.add.reduceat([each.take(points) for each in maps], lengths.cumsum() - lengths, 1, int)
         belt_edge, edge, motion = sums / lengths
         still, small = motion < _STILL_LEVELS, np.array([self._is_small(blob) for blob in blobs])
         return (belt_edge > 2 * edge) | (still & small & (motion.max() > 8 * _STILL_LEVELS)), still
@@ -61,8 +48,14 @@ class Evidence:
         is_small = self._is_small(blob)
         if cv2.minMaxLoc(blob.within(self.bold))[1] > _CERTAIN * (2 if is_small else 1):
             return True
-        rim = np.sort(self._difference_edges[blob.outline[:, 0, 1], blob.outline[:, 0, 0]])
-        level = cv2.minMaxLoc(blob.within(self._difference), blob.inside())[1]
+        x, y, width, height = blob.rect
+        left, top = max(x - 1, 0), max(y - 1, 0)
+        around = np.s_[top : y + height + 1, left : x + width + 1]
+        difference = largest_channel(cv2.absdiff(self._image[around], self._belt[around]))
+        level = cv2.minMaxLoc(difference, filled(blob.outline, difference.shape, (-left, -top)))[1]
+        # Less the scene's own edges: a soft shadow that falls across a rail ends sharply at the rail's side.
+        edges = cv2.subtract(cv2.morphologyEx(difference, cv2.MORPH_GRADIENT, square(3)), self._belt_edges[around] >> 1)
+        rim = np.sort(edges[blob.outline[:, 0, 1] - top, blob.outline[:, 0, 0] - left])
         return bool(level > _DISTINCT_LEVELS * (1.5 if is_small else 1) and rim[len(rim) * 3 // 4] > _SHARP_LEVELS)
 
 

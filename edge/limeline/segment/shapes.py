@@ -6,6 +6,7 @@ import numpy as np
 _CONVEX = 0.975  # an outline that fills this share of its hull is one object
 ROUND = 0.92
 _NECK = 0.75  # two objects meet in a neck narrower than this share of the smaller one
+_BITE_DEPTH = 3 * 256  # in 256ths of a pixel
 
 
 def outlines(mask: np.ndarray) -> list[np.ndarray]:
@@ -68,9 +69,8 @@ def mend(outline: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     mask = filled(outline, shape)
     points, corners = outline[:, 0], np.sort(cv2.convexHull(outline, returnPoints=False).ravel())
     dents = cv2.convexityDefects(outline, corners) if len(corners) > 3 else None
-    for start, end, _, depth in [] if dents is None else dents.reshape(-1, 4).tolist():
-        if depth > 3 * 256:  # in 256ths of a pixel
-            bite = points[start : end + 1] if start < end else np.vstack([points[start:], points[: end + 1]])
-            if cv2.contourArea(bite) > 0.17 * np.sum((bite[0] - bite[-1]) ** 2):
-                cv2.fillPoly(mask, [bite], 255)
+    for start, end, _, _ in () if dents is None else dents[dents[..., 3] > _BITE_DEPTH].tolist():
+        bite = points[start : end + 1] if start < end else np.vstack([points[start:], points[: end + 1]])
+        if cv2.contourArea(bite) > 0.17 * np.sum((bite[0] - bite[-1]) ** 2):
+            cv2.fillPoly(mask, [bite], 255)
     return mask
