@@ -29,9 +29,10 @@ class Features(Generic[T]):
 
 def add_features(g: Graph, weights: Weights) -> Features[Tensor]:
     image, mask = g.planes()
-    # Two products with a band are a box sum, and are faster than a convolution of one channel.
-    band = (abs(np.arange(CROP_PX)[:, None] - np.arange(CROP_PX)) <= _RIM_PX).astype(float)
-    core = g.op("Relu", g.op("Sub", g.op("MatMul", band, g.op("MatMul", mask, band)), (2.0 * _RIM_PX + 1) ** 2 - 1))
+    side = 2 * _RIM_PX + 1
+    core = _only_full(
+        g, g.op("AveragePool", mask, kernel_shape=[side] * 2, pads=[_RIM_PX] * 4, count_include_pad=1), side
+    )
     image = g.op("Mul", image, core)
     coarse, covers = g.cells(g.pool(image, 8)), [g.pool(core, 2)]
     covers += [g.pool(covers[0], 2), g.pool(covers[0], 4)]
@@ -45,11 +46,16 @@ def add_features(g: Graph, weights: Weights) -> Features[Tensor]:
     return Features(
         pooled=g.op("Flatten", g.op("Concat", *means, *spreads, axis=1)),
         cells=maps[1],
-        inside=g.op("Relu", g.op("Sub", g.op("Mul", covers[1], 16.0), 15.0)),
+        inside=_only_full(g, covers[1], 4),
         colour=g.op("Flatten", g.total(g.op("Mul", shares, g.normalised(g.square(g.cells(covers[2])))))),
         brightness=g.op("Flatten", g.op("Log", level)),
         shape=_shape(g, g.cells(g.pool(mask, 2))),
     )
+
+
+def _only_full(g: Graph, cover: Tensor, side: int) -> Tensor:
+    """From the mean of a mask over squares of that side: 1 where a square is full, and else 0."""
+    return g.op("HardSigmoid", cover, alpha=float(side**2), beta=1.0 - side**2)
 
 
 def _moments(g: Graph, feature_map: Tensor, cover: Tensor) -> tuple[Tensor, Tensor]:
@@ -78,5 +84,5 @@ def _shape(g: Graph, mask: Tensor) -> Tensor:
     y = standardised(g.op("Sub", y, g.op("Mul", x, mean(g.op("Mul", x, y)))))
     depth = g.op("Sub", 2.0, g.op("Sqrt", g.op("Add", g.square(x), g.square(y))))  # its rim is two deviations out
     depth_px = g.op("Mul", depth, g.op("Sqrt", g.op("Div", area, 4 * np.pi)))
-    ellipse = g.op("Clip", g.op("Add", depth_px, 0.5), 0.0, 1.0)
+    ellipse = g.op("HardSigmoid", depth_px, alpha=1.0, beta=0.5)
     return g.op("Flatten", g.op("Div", g.total(g.op("Abs", g.op("Sub", ellipse, mask))), area))
