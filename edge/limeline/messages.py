@@ -84,6 +84,8 @@ class Status(Message):
     """That of the last decision, or null before the first."""
     frames: int = 0
     dropped: int = 0
+    pictures_dropped: int = 0
+    """Fruit whose crops the records would have kept, but for their rate or the disk."""
     verdicts: dict[Verdict, int] = {}
     alarms: list[Alarm | str] = []
     """What needs attention, though sorting goes on."""

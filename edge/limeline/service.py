@@ -79,6 +79,7 @@ class Service:
         self._herald.update(
             frames=self._herald.status.frames + 1,
             dropped=self._source.dropped,
+            pictures_dropped=self._recorder.pictures_dropped,
             lot=pipeline.lot,
             mm_per_px=pipeline.line.mm_per_px,
             captured_at=(followed or frame).captured_at,

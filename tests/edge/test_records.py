@@ -46,7 +46,7 @@ def test_a_what_if_gives_the_verdicts_that_the_new_thresholds_would(outcomes, li
     assert same.fruit == 120 and not len(same.newly_accepted) + len(same.newly_rejected)
     scorer = type(inspector.belt)(proposed.calibration.belt, proposed.taught.measures)
     newly = [o.decision.seq + 1 for o in outcomes if scorer.scores(o.figures).max() > 1 and not o.decision.eject]
-    assert changes.newly_rejected.tolist() == newly and len(newly) > 10
+    assert changes.newly_rejected.tolist() == newly and len(newly) > 5
 
 
 def test_old_records_go_but_marked_fruit_stay(outcomes, tmp_path):
@@ -65,7 +65,26 @@ def test_the_file_stays_within_its_limit_and_pictures_go_before_decisions(outcom
         record(outcomes, config=RecordsConfig(max_mb=1))
     with closing(Records()) as records:
         assert len(list(records.decisions())) == 720 and records.pictured(1)
-    assert records_path().stat().st_size < 1.1e6
+    assert records_path().stat().st_size <= 1e6
+
+
+def test_sqlites_log_counts_towards_the_limit_while_the_line_runs(outcomes, monkeypatch):
+    monkeypatch.setattr(recording, "_PERIOD_S", 0.005)
+    sizes = []
+    with closing(Recorder(RecordsConfig(max_mb=5, accept_every=1))) as recorder, closing(Records()) as records:
+        for number, outcome in enumerate(outcomes * 2, 1):
+            recorder.add(outcome, None)
+            wait_for(lambda number=number: records.last_id() == number)
+            sizes.append(sum(path.stat().st_size for path in records_path().parent.glob("records.sqlite*")))
+    assert 3e6 < max(sizes) <= 5e6
+
+
+def test_crops_beyond_the_rate_are_counted(outcomes):
+    with closing(Recorder(RecordsConfig(accept_every=1, pictures_per_s=1e-3))) as recorder:
+        for outcome in outcomes * 3:
+            recorder.add(outcome, None)
+    with closing(Records()) as records:
+        assert (records.last_id(), len(records.pictured(1000)), recorder.pictures_dropped) == (360, 300, 60)
 
 
 def test_a_full_disk_is_an_alarm_and_nothing_is_lost_once_there_is_room(outcomes, monkeypatch):

@@ -30,6 +30,7 @@ COMMIT;
 """
 _PICTURES_SHARE = 0.7  # of the space; decisions are small, and are kept in preference
 _DECISION_BYTES = 200
+_LEAST_SPARE_BYTES, _MOST_SPARE_BYTES = 2e6, 16e6
 _CLOCK_UNSET = 1.6e9  # a box with no battery starts in 1970, and what it records then is not old
 
 
@@ -47,7 +48,7 @@ def connect() -> sqlite3.Connection:
             raise sqlite3.DatabaseError("they were written by a newer limeline")
         if version == 0:
             database.executescript(f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; {_SCHEMA}")
-        database.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000;")
+        database.execute("PRAGMA synchronous = NORMAL")
     except sqlite3.Error:
         database.close()
         raise
@@ -56,6 +57,13 @@ def connect() -> sqlite3.Connection:
 
 def prune(database: sqlite3.Connection, before: float, most_bytes: float) -> None:
     """Delete a little of what is too old or too much, oldest first. Fruit that someone has marked stay."""
+    # The limit is for all of SQLite's files, so room is left for its log, for free pages and for the next write.
+    spare_bytes = min(max(0.1 * most_bytes, _LEAST_SPARE_BYTES), _MOST_SPARE_BYTES, most_bytes / 2)
+    most_bytes -= spare_bytes
+    log_bytes, page_bytes = int(spare_bytes / 4), _pragma(database, "page_size")
+    database.executescript(
+        f"PRAGMA journal_size_limit = {log_bytes}; PRAGMA wal_autocheckpoint = {log_bytes // page_bytes}"
+    )
     unmarked = "id NOT IN (SELECT id FROM pictures WHERE label IN ('good', 'bad'))"
     oldest = f"SELECT id, captured_at FROM decisions WHERE {unmarked} ORDER BY id LIMIT ?"
     with database:
@@ -74,7 +82,7 @@ def prune(database: sqlite3.Connection, before: float, most_bytes: float) -> Non
             else:
                 count = min(2000, int(most_bytes / _DECISION_BYTES / 50))
                 _delete(database, [row[:1] for row in database.execute(oldest, (count,))])
-    if _pragma(database, "page_count") * _pragma(database, "page_size") > 1.05 * most_bytes:
+    if _pragma(database, "page_count") * page_bytes > most_bytes + spare_bytes / 3:
         database.executescript("PRAGMA incremental_vacuum(2000)")
 
 

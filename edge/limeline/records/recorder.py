@@ -38,12 +38,13 @@ class _Entry(NamedTuple):
 
 class Recorder:
     def __init__(self, config: RecordsConfig) -> None:
-        self.lost = 0
+        self.lost = self.pictures_dropped = 0
         self._config = config
         self._waiting: deque[_Entry] = deque()
         self._collecting = COLLECTING.asked()
         self._allowance, self._allowed_at = float(_PICTURE_BACKLOG), 0.0
         self._trouble: Alarm | None = None
+        self._crowded = False
         self._lost_s, self._epoch_s = -np.inf, time.time() - time.monotonic()
         self._contexts: dict[tuple[str | None, ...], int] = {}
         self._database: sqlite3.Connection | None = None
@@ -75,7 +76,8 @@ class Recorder:
             return False
         earned = max(0.0, decision.captured_at - self._allowed_at) * config.pictures_per_s
         self._allowance, self._allowed_at = min(self._allowance + earned, _PICTURE_BACKLOG), decision.captured_at
-        if len(self._waiting) > _PICTURE_BACKLOG or (self._allowance < 1 and not collected):
+        if self._crowded or len(self._waiting) > _PICTURE_BACKLOG or (self._allowance < 1 and not collected):
+            self.pictures_dropped += 1
             return False
         self._allowance -= not collected
         return True
@@ -96,7 +98,7 @@ class Recorder:
             log.error("%d decisions are missing from the records.", len(self._waiting) + self.lost)
 
     def _write(self, database: sqlite3.Connection) -> None:
-        crowded = shutil.disk_usage(records_path().parent).free < _LEAST_FREE_BYTES
+        crowded = self._crowded = shutil.disk_usage(records_path().parent).free < _LEAST_FREE_BYTES
         if entries := [self._waiting[index] for index in range(len(self._waiting))]:
             tallies: Counter[tuple[int, int, int, str, str]] = Counter()
             with database:

@@ -67,6 +67,7 @@ def _decisions(reading: Reading) -> Iterator[Metric]:
 def _loop(status: Status) -> Iterator[Metric]:
     yield _counter("frames", "Frames that the vision loop has taken.", status.frames)
     yield _counter("dropped_frames", "Frames that it was too slow for.", status.dropped)
+    yield _counter("dropped_pictures", "Fruit whose crops the records had to leave out.", status.pictures_dropped)
     yield _counter("stage_seconds", "Time spent in each stage of the loop.", status.stage_seconds, "stage")
 
 
