@@ -31,6 +31,7 @@ BELTS = [
     (640, 480, 1, 100, 30, 1),
     (1280, 720, 3, 120, 60, 30),
     (1920, 1080, 10, 80, 60, 100),
+    (1920, 1080, 10, 80, 60, 200),
     (1920, 1080, 10, 80, 60, 300),
     (3840, 2160, 6, 240, 30, 30),
 ]
@@ -65,12 +66,29 @@ def model():
     return FOLDER / "model"
 
 
-def video(width, height, lanes, size, fps, rate, seconds=8):
-    if not (path := FOLDER / f"{height}p-{rate}-{seconds}.avi").exists():
+def video(width, height, lanes, size, fps, rate, good=0):
+    """Eight seconds of a belt, or that many good fruit on it."""
+    if not (path := FOLDER / f"{height}p-{rate}-{good or 'mixed'}.avi").exists():
         speed = max(1.5 * rate / lanes, 4) * size
-        belt = {"speed_px_s": speed, "spacing": speed * lanes / rate / size, "fruit": seconds * rate, "fps": fps}
+        belt = {"speed_px_s": speed, "spacing": speed * lanes / rate / size, "fruit": 8 * rate, "fps": fps}
+        belt |= {"spacing": 1.5, "fruit": good, "defect_share": 0, "seed": 1} if good else {}
         film(SimConfig(width_px=width, height_px=height, lanes=lanes, fruit_px=size, **belt), path)
     return path
+
+
+def belt_model(belt):
+    if not (folder := FOLDER / f"model-{belt[1]}p-{belt[5]}").exists():
+        timed(f"teach from a {belt[1]}p belt", "edge-train", video(*belt, good=150), "--out", folder)
+    return folder
+
+
+def sort(label, belt, segmenter, pace):
+    """The decisions after the first fifth, and how many there were in all."""
+    options = "--model", belt_model(belt), "--publish", ENDPOINT, "--pace", pace, "--segmenter", segmenter, "--quiet"
+    (log := FOLDER / "decisions.jsonl").unlink(missing_ok=True)
+    timed(label, "edge-run", "--camera", video(*belt), *options, "--jsonl", log)
+    decisions = [json.loads(line) for line in log.open()]
+    return decisions[len(decisions) // 5 :], len(decisions)
 
 
 def start():
@@ -88,17 +106,15 @@ def run():
         begun = time.perf_counter()
         frames = sum(1 for _ in open_video(path).images)
         decoding = frames / (time.perf_counter() - begun)
-        options = "--model", model(), "--publish", ENDPOINT, "--pace", "fast", "--segmenter", segmenter, "--quiet"
-        (log := FOLDER / "decisions.jsonl").unlink(missing_ok=True)
-        timed(label, "edge-run", "--camera", path, *options, "--jsonl", log)
-        decisions = [json.loads(line) for line in log.open()]
-        first, last = decisions[len(decisions) // 5], decisions[-len(decisions) // 5]
+        decisions, count = sort(label, belt, segmenter, "fast")
+        first, last = decisions[0], decisions[-len(decisions) // 4]
         fps = (last["frame"] - first["frame"]) / (last["published_at"] - first["published_at"])
-        delays = [1000 * (each["published_at"] - each["captured_at"]) for each in decisions[len(decisions) // 5 :]]
-        print(
-            f"  {fps:.0f} frames a second of {belt[4]} (decoding alone: {decoding:.0f}); {len(decisions)} decisions "
-            f"for {8 * belt[5]} fruit; last view to decision: p99 {np.percentile(delays, 99):.1f} ms"
-        )
+        print(f"  {fps:.0f} frames a second of {belt[4]}; decoding alone: {decoding:.0f}")
+        print(f"  {count} decisions for {8 * belt[5]} fruit, on at least {min(d['views'] for d in decisions)} views")
+        if fps > belt[4]:
+            decisions, _ = sort("  in real time", belt, segmenter, "realtime")
+        delays = [1000 * (each["published_at"] - each["captured_at"]) for each in decisions]
+        print("  last view to decision: p50 {:.1f} ms, p99 {:.1f} ms".format(*np.percentile(delays, (50, 99))))
 
 
 def grade():

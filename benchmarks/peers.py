@@ -92,6 +92,10 @@ def pipelines(inspector, network, kde):
     for frame in frames[:120]:
         pipeline.step(frame)
 
+    def ours(frame):
+        pipeline.step(frame)
+        pipeline.work_ahead()
+
     def obvious(frame):
         mask = rembg.remove(frame.image[..., ::-1].copy(), session=session, only_mask=True)
         for outline in outlines((mask > 127).view(np.uint8)):
@@ -99,7 +103,7 @@ def pipelines(inspector, network, kde):
             network(image), kde.score_samples(network[:9](image).flatten(1))
 
     fruit_a_frame = belt.lanes * belt.speed_px_s / belt.spacing / belt.fruit_px / belt.fps
-    for name, step, some in (("limeline", pipeline.step, frames[120:]), ("obvious", obvious, frames[120:140])):
+    for name, step, some in (("limeline", ours, frames[120:]), ("obvious", obvious, frames[120:140])):
         start = time.perf_counter()
         for frame in some:
             step(frame)

@@ -66,7 +66,8 @@ def bench(folder: Path | None, load: Load) -> dict[str, Any]:
 def _lanes(load: Load, line: dict[str, Any]) -> int:
     """Cropping and scoring grow with the lanes. The rest of a frame's time is taken to be fixed."""
     frame_ms = 1000 / line["frames_per_s"]
-    fixed_ms = min(sum(line["stages"][stage]["p50_ms"] for stage in ("segment", "track")), 0.9 * frame_ms)
+    following_ms = sum(line["stages"][stage]["p50_ms"] for stage in ("segment", "track"))
+    fixed_ms = min(line["followed_share"] * following_ms, 0.9 * frame_ms)
     return max(0, int((_HEADROOM * 1000 / load.fps - fixed_ms) / ((frame_ms - fixed_ms) / load.lanes)))
 
 
@@ -85,7 +86,12 @@ def summary(figures: dict[str, Any]) -> str:
             "That carries about {lanes} such lanes, with a fifth of the time to spare.\n".format(**backend)
             + "Against the CPU on {crops} crops: scores within {largest_gap:.2g} of a threshold, and "
             "{verdicts_changed} verdicts changed.".format(**backend["parity"]),
-            str(Table("Each frame, in ms", [["", "p50", "p99", "worst"], *times])),
+            str(
+                Table(
+                    f"Each frame that was followed ({backend['followed_share']:.0%}), in ms",
+                    [["", "p50", "p99", "worst"], *times],
+                )
+            ),
             str(Table("Each batch, in ms", [["crops", "engine", "to scores"], *batches])),
         ]
     return "\n\n".join(parts)

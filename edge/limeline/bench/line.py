@@ -26,29 +26,32 @@ def bench_decoding(video: Path) -> dict[str, float]:
 
 def bench_line(inspector: Inspector, video: Path, segmenter: SegmenterName) -> tuple[dict[str, Any], np.ndarray]:
     """The figures, and some of the crops. Frames count from when the belt is learnt and the first fruit is decided."""
-    seconds: defaultdict[str, list[float]] = defaultdict(list)
-    stages = Stages(time.perf_counter, lambda stage, spent: seconds[stage].append(spent))
+    spent: list[defaultdict[str, float]] = []  # by each frame, in each stage
+
+    def spend(stage: str, seconds: float) -> None:
+        spent[-1][stage] += seconds
+
+    stages = Stages(time.perf_counter, spend)
     pipeline = Pipeline(inspector, LineConfig(), stages=stages)
     pipeline.watcher.segmenter = segmenter
     crops: list[np.ndarray] = []
-    fruit, start_s, steady = 0, 0.0, {}
+    marks: list[tuple[float, int, int]] = []  # the time, the frames so far, and the fruit that have just passed
     with closing(Playback(open_video(video), realtime=False)) as source:
         while not source.ended:
             if frame := source.read(1):
+                spent.append(defaultdict(float))
                 with stages("whole"):
                     outcomes = pipeline.step(frame)
                     pipeline.work_ahead()
                 crops += [crop for each in outcomes for crop in each.fruit.crops][: _MOST_CROPS - len(crops)]
-                if outcomes and not start_s:
-                    seconds.clear()
-                    start_s = time.perf_counter()
-                elif outcomes:
-                    fruit += len(outcomes)
-                    steady = {"fruit": fruit, "frames": len(seconds["whole"]), "seconds": time.perf_counter() - start_s}
+                marks += [(time.perf_counter(), len(spent), len(outcomes))] if outcomes else []
+    (start_s, first, _), (end_s, last, _) = marks[0], marks[-1]
+    followed = [frame for frame in spent[first:last] if "segment" in frame]
     figures = {
-        "frames_per_s": steady["frames"] / steady["seconds"],
-        "fruit_per_s": steady["fruit"] / steady["seconds"],
-        "stages": {stage: _spread(np.array(spent[: int(steady["frames"])])) for stage, spent in seconds.items()},
+        "frames_per_s": (last - first) / (end_s - start_s),
+        "fruit_per_s": sum(fruit for *_, fruit in marks[1:]) / (end_s - start_s),
+        "followed_share": len(followed) / (last - first),
+        "stages": {stage: _spread(np.array([frame[stage] for frame in followed])) for stage in followed[0]},
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }
     return figures, np.array(crops)
