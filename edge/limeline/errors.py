@@ -15,7 +15,7 @@ class Fault(LimelineError):
     """Something broke at run time."""
 
 
-def first_line(error: BaseException) -> str:
+def first_line(error: BaseException | str) -> str:
     """What a library's exception says, short enough to quote in one of ours."""
     text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
     return text.splitlines()[0][:200]

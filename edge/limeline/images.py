@@ -13,22 +13,8 @@ from limeline.errors import InputError, first_line
 
 MAX_IMAGE_PIXELS = 64_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM")
-# We cannot read the last three. They are listed so that such a photo is reported, not passed over.
-_SUFFIXES = {
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".png",
-    ".webp",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".gif",
-    ".ppm",
-    ".pgm",
-}
-_SUFFIXES |= {".heic", ".heif", ".avif"}
+_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".ppm", ".pgm"}
+_SUFFIXES |= {".heic", ".heif", ".avif"}  # unreadable, but such a photo must be reported and not passed over
 
 
 def find_images(folder: Path) -> list[Path]:
@@ -63,9 +49,7 @@ def read_image(path: Path) -> np.ndarray:
         raise InputError(too_large) from error
     except (OSError, ValueError, SyntaxError) as error:
         cause = "not an image that we know" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise InputError(
-            f"Cannot read {path}: {first_line(Exception(cause))}. Save it again as JPEG or PNG."
-        ) from error
+        raise InputError(f"Cannot read {path}: {first_line(cause)}. Save it again as JPEG or PNG.") from error
 
 
 def _pixels(image: Image.Image) -> np.ndarray:

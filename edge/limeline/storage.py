@@ -34,8 +34,11 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    """For a file that the user named."""
+    """For a file that the user named. A device, a pipe or a link is written through, and not replaced."""
     try:
-        write_atomically(path, content)
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)
+        else:
+            write_atomically(Path(os.path.realpath(path)), content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {first_line(error)}. Choose another file.") from error

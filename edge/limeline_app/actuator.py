@@ -19,10 +19,6 @@ if TYPE_CHECKING:
     from limeline.config.actuator import ActuatorConfig
     from limeline.config.bus import BusConfig
 
-subscribe_option = click.option(
-    "--subscribe", metavar="ENDPOINT", help="Where edge-run publishes.  [default: tcp://127.0.0.1:5555]"
-)
-
 
 @cli.command(
     "edge-actuator",
@@ -31,7 +27,7 @@ subscribe_option = click.option(
     "edge-actuator --config line.toml --test-shot 0",
 )
 @cli.config_option
-@subscribe_option
+@cli.subscribe_option
 @cli.jsonl_option
 @click.option("--shadow", is_flag=True, help="Log each shot, and leave the outputs alone.")
 @click.option("--test-shot", type=click.IntRange(0), metavar="LANE", help="Find this lane's distance by trial.")

@@ -94,7 +94,20 @@ class Positive(click.ParamType):
         return number
 
 
-POSITIVE = Positive()
+class Address(click.ParamType):
+    name = "HOST:PORT"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        from limeline.config.address import split_address
+
+        try:
+            split_address(value)
+        except ValueError as error:
+            self.fail(f"{value!r} is not an address: {error}", param, ctx)
+        return value
+
+
+POSITIVE, ADDRESS = Positive(), Address()
 
 
 def model_folder(model: Path | None, recipe: str | None = None) -> Path:
@@ -119,6 +132,9 @@ report_option = click.option("--report", type=PATH, metavar="FILE.html", help="W
 json_option = click.option("--json", "json_path", type=PATH, metavar="FILE", help="Also write the figures here.")
 config_option = click.option("--config", type=PATH, metavar="FILE.toml", help="The configuration file.")
 jsonl_option = click.option("--jsonl", metavar="FILE", help="Write JSON Lines here, or to standard output with -.")
+subscribe_option = click.option(
+    "--subscribe", metavar="ENDPOINT", help="Where edge-run publishes.  [default: tcp://127.0.0.1:5555]"
+)
 backend_option = click.option(
     "--backend",
     type=click.Choice(["auto", "onnxruntime", "tensorrt"]),

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from limeline_app import command as cli
-from limeline_app.actuator import subscribe_option
 
 
 @cli.command(
@@ -18,19 +17,18 @@ from limeline_app.actuator import subscribe_option
 )
 @click.argument("protocol", type=click.Choice(["modbus", "opcua", "mqtt", "enip"]))
 @cli.config_option
-@subscribe_option
+@cli.subscribe_option
 @click.option(
     "--listen",
     "--connect",
     "address",
-    metavar="HOST:PORT",
+    type=cli.ADDRESS,
     help="Where modbus and opcua listen, or where mqtt and enip connect.  "
     "[default: 127.0.0.1, and the port 5020, 4840, 1883 or 44818]",
 )
 @click.option("--no-handshake", is_flag=True, help="Show the latest results, and wait for no acknowledgement.")
 def main(protocol: str, config: Path | None, subscribe: str | None, address: str | None, no_handshake: bool) -> None:
     """Carry decisions and the line's health to a PLC or a broker. docs/plc.md has the register map."""
-    from limeline.config.address import split_address
     from limeline.config.load import load_config
     from limeline.plc.service import run_bridge
 
@@ -38,10 +36,6 @@ def main(protocol: str, config: Path | None, subscribe: str | None, address: str
     bus = settings.bus.model_copy(update={"endpoint": subscribe or settings.bus.endpoint})
     plc = settings.plc.model_copy(update={"handshake": settings.plc.handshake and not no_handshake})
     if address is not None:
-        try:
-            split_address(address)
-        except ValueError as error:
-            raise click.UsageError(f"{address!r} is not an address: {error}") from error
         plc = plc.model_copy(update={protocol: getattr(plc, protocol).model_copy(update={"address": address})})
     # Each bridge loads only its own library, which keeps the process small.
     bridge = getattr(importlib.import_module(f"limeline.plc.{protocol}"), f"{protocol.title()}Bridge")

@@ -1,5 +1,7 @@
 """The default model: a pretrained encoder, with a bottleneck and decoder fitted to the user's fruit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from limeline.engine.cpu import OnnxRuntimeEngine
@@ -46,7 +48,8 @@ def fit(sample: Sample, bad: Sample | None, weights: Weights, seed: int, progres
     for number in progress(range(FOLDS), "Cross-fitting", FOLDS):
         outputs, density = _add_head(graph, tensors, looks, known, trusted & (fold != number))
         unseen = looks.real & (fold[looks.fruit] == number)
-        inputs = {getattr(tensors, name): values[unseen] for name, values in vars(looks.features).items()}
+        features = replace(looks.of(unseen), cells=looks.features.cells[unseen[looks.real]])
+        inputs = {getattr(tensors, name): values for name, values in vars(features).items()}
         errors, latent = OnnxRuntimeEngine(graph.export(inputs, **outputs)).run(inputs, Outputs._fields)
         held_out[rows[unseen[looks.real]]] = measure(errors, latent, density)
     outputs, density = _add_head(graph, tensors, looks, known, trusted)

@@ -27,12 +27,7 @@ def hub_weights(repository: str, folder: Path | None = None, prefix: str = "") -
 
 def encoder_weights(folder: Path | None = None) -> Weights:
     weights = hub_weights(REPOSITORY, folder)
-    if "blocks.2.0.conv_dw.weight" not in weights or weights["blocks.2.0.conv_dw.weight"].shape != (
-        144,
-        1,
-        5,
-        5,
-    ):
+    if np.shape(weights.get("blocks.2.0.conv_dw.weight", 0)) != (144, 1, 5, 5):
         raise InputError(f"{folder} holds another network's weights. Give those of {REPOSITORY}.")
     return weights
 

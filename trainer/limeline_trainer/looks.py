@@ -15,14 +15,14 @@ from limeline_trainer.features import CELLS, Features
 
 @dataclass(frozen=True)
 class Looks:
-    features: Features[np.ndarray]
+    features: Features[np.ndarray]  # of each look, but with the cells of the real ones alone, since they are large
     fruit: np.ndarray  # of each look
     real: np.ndarray  # whether it is a view as the camera took it
     skin: list[np.ndarray]  # for each fruit, some of its cells
     marks: list[np.ndarray]  # for each fruit, the cells under marks painted on it
 
     def of(self, chosen: np.ndarray) -> Features[np.ndarray]:
-        """The chosen looks, with no cells: those are large, and a fit needs only `skin`."""
+        """The chosen looks, with no cells: a fit needs only `skin`."""
         small = {name: values[chosen] for name, values in vars(self.features).items() if name != "cells"}
         return Features(cells=np.empty(0), **small)
 
@@ -38,7 +38,8 @@ def study(views: list[np.ndarray], extra: int, engine: OnnxRuntimeEngine, seed: 
         features = Features(*values)
         cells, inside = features.cells.transpose(0, 2, 3, 1), features.inside[:, 0] > 0.5
         under = cv2.resize(covered, (CELLS, CELLS), interpolation=cv2.INTER_AREA) > 0.4
-        return [each[:-1] for each in values], cells[:-1][inside[:-1]][::7].copy(), cells[-1][inside[-1] & under]
+        kept = [each[: len(crops) if each is features.cells else -1].copy() for each in values]
+        return kept, cells[:-1][inside[:-1]][::7].copy(), cells[-1][inside[-1] & under]
 
     with ThreadPoolExecutor(CORES) as pool:
         try:

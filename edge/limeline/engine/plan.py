@@ -27,7 +27,7 @@ def build_plan(trt: Any, graph: bytes) -> bytes:
     parser = trt.OnnxParser(network, trt_logger(trt))
     if not parser.parse(graph):
         cause = parser.get_error(0).desc() if parser.num_errors else "no cause given"
-        raise Fault(f"TensorRT cannot read the graph: {first_line(Exception(cause))}.")
+        raise Fault(f"TensorRT cannot read the graph: {first_line(cause)}.")
     config = builder.create_builder_config()
     config.clear_flag(trt.BuilderFlag.TF32)  # or FP32 would be no more exact than FP16
     source = network.get_input(0)

@@ -1,16 +1,16 @@
 """Writes the simulated belt to a video file, and its truth beside it."""
 
 import json
-from contextlib import ExitStack
 from pathlib import Path
 
 import cv2
 
 from limeline.config.sim import SimConfig
-from limeline.errors import InputError, first_line
+from limeline.errors import InputError
 from limeline.progress import Progress, no_progress
 from limeline.sim.camera import Simulator
 from limeline.sim.layout import Layout
+from limeline.storage import write_file
 
 _CODECS = {".avi": "MJPG", ".mp4": "mp4v"}
 _USUAL_FRUIT = 200
@@ -27,10 +27,11 @@ def film(config: SimConfig, path: Path, progress: Progress = no_progress) -> Lay
     writer = cv2.VideoWriter(str(path.absolute()), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), config.fps, size)
     if not writer.isOpened():
         raise InputError(f"Cannot write {path}. Check that its folder exists and is yours.")
-    with ExitStack() as stack:
-        stack.callback(writer.release)
+    try:
         for image in progress(recording.images, "Filming", recording.length):
             writer.write(image)
+    finally:
+        writer.release()
     return simulator.layout
 
 
@@ -44,7 +45,4 @@ def write_truth(layout: Layout, path: Path) -> None:
         x_px, y_px = (round(value, 1) for value in (point if layout.sideways else point[::-1]))
         record = {"id": fruit.id, "lane": fruit.lane, "defect": fruit.defect, "cutout": fruit.cutout}
         lines.append(json.dumps(record | {"frame": frame, "x_px": x_px, "y_px": y_px}, default=str) + "\n")
-    try:
-        path.write_text("".join(lines))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {first_line(error)}. Choose another file.") from error
+    write_file(path, "".join(lines).encode())

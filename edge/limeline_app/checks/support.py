@@ -17,7 +17,7 @@ import cv2
 from limeline.capture.names import without_secrets
 from limeline.errors import InputError, first_line
 from limeline.model.folder import read_manifest
-from limeline.storage import write_atomically
+from limeline.storage import write_file
 from limeline_app.checks.engine import JETPACK_RELEASE
 from limeline_app.checks.examination import Examination
 from limeline_app.checks.finding import Finding
@@ -45,10 +45,7 @@ def save_bundle(path: Path, examination: Examination, findings: list[Finding]) -
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, file in files.items():
             archive.writestr(name, file)
-    try:
-        write_atomically(path, content.getvalue())
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot write {path}: {first_line(error)}. Choose another file.") from error
+    write_file(path, content.getvalue())
 
 
 def without_secret_text(text: str) -> str:

@@ -128,7 +128,8 @@ class Teach(Change):
         if self.recipe is not None and recipe in selection.list_recipes():
             raise Refused(409, "recipe_exists", f"There is a recipe {recipe!r}. Choose another name, or switch to it.")
         folder = selection.make_recipe_folder(recipe) if recipe else outlook.folder
-        line.teaching.start(Job(folder, self.fruit, self.marked, switch_to=recipe if self.recipe else None))
+        switch_to = recipe if self.recipe else None
+        line.teaching.start(Job(folder=folder, fruit=self.fruit, marked=self.marked, switch_to=switch_to))
 
 
 class AnswerTeach(Change):

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from limeline_app import command as cli
-from limeline_app.actuator import subscribe_option
 
 
 @cli.command(
@@ -15,15 +14,14 @@ from limeline_app.actuator import subscribe_option
     "edge-web --config line.toml --listen 0.0.0.0:8080",
 )
 @cli.config_option
-@subscribe_option
-@click.option("--listen", metavar="HOST:PORT", help="Off loopback it needs a password.  [default: 127.0.0.1:8080]")
+@cli.subscribe_option
+@click.option("--listen", type=cli.ADDRESS, help="Off loopback it needs a password.  [default: 127.0.0.1:8080]")
 @click.option("--set-password", type=cli.PATH, metavar="FILE", help="Ask for a password, write its hash here, and end.")
 @click.option("--make-token", type=cli.PATH, metavar="FILE", help="Write a token for Prometheus here, and end.")
 def main(
     config: Path | None, subscribe: str | None, listen: str | None, set_password: Path | None, make_token: Path | None
 ) -> None:
     """Serve the operator's page at /, Prometheus metrics at /metrics and the line's health at /health."""
-    from limeline.config.address import split_address
     from limeline.config.load import load_config
     from limeline_app.web.login import write_password, write_token
 
@@ -39,10 +37,6 @@ def main(
     settings = load_config(config)
     bus = settings.bus.model_copy(update={"endpoint": subscribe or settings.bus.endpoint})
     web = settings.web.model_copy(update={"listen": listen or settings.web.listen})
-    try:
-        split_address(web.listen)
-    except ValueError as error:
-        raise click.UsageError(f"{listen!r} is not an address: {error}") from error
 
     from limeline_app.web.server import serve
 

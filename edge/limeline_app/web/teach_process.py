@@ -1,13 +1,16 @@
-"""The process that teaches for the page. It reports each step through a pipe, and hears a yes or a cancel."""
+"""The process that teaches for the page. It prints each step as a line of JSON, and reads a yes or a cancel."""
 
 import contextlib
+import json
 import os
+import select
 import signal
+import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel
 
 from limeline.errors import LimelineError
 from limeline.selection import switch_recipe
@@ -16,9 +19,10 @@ from limeline_app.web.fruit import would_pass
 from limeline_calibration import line
 from limeline_calibration.sample import Sample
 
+YES, CANCEL = b"y", b"n"
 
-@dataclass(frozen=True)
-class Job:
+
+class Job(BaseModel, frozen=True):
     folder: Path
     fruit: int
     marked: bool  # learn from the marked fruit too
@@ -29,12 +33,12 @@ class _Cancelled(Exception):
     pass
 
 
-def run_job(job: Job, pipe: Connection) -> None:
+def main() -> None:
     set_up_logs("edge-web")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and edge-web ends us
     if hasattr(os, "nice"):
         os.nice(10)
-    page = _Page(pipe)
+    job, page = Job.model_validate_json(sys.argv[1]), _Page()
     try:
         end = {"step": "done", **_teach(job, page)}
     except _Cancelled:
@@ -45,15 +49,15 @@ def run_job(job: Job, pipe: Connection) -> None:
 
 
 class _Page:
-    def __init__(self, pipe: Connection) -> None:
-        self._pipe, self._cancelled = pipe, False
+    def __init__(self) -> None:
+        self._cancelled = False
 
     def report(self, **fields: Any) -> None:
         with contextlib.suppress(OSError):
-            self._pipe.send(fields)
+            print(json.dumps(fields), flush=True)
 
     def cancelled(self) -> bool:
-        while not self._cancelled and self._pipe.poll():
+        while not self._cancelled and select.select([sys.stdin], [], [], 0)[0]:
             self._hear()
         return self._cancelled
 
@@ -75,10 +79,8 @@ class _Page:
         self.report(step="fitting")
 
     def _hear(self) -> None:
-        try:
-            self._cancelled = not self._pipe.recv()
-        except (EOFError, OSError):  # edge-web has gone, and nobody could vouch for the fruit any more
-            self._cancelled = True
+        """The end of the input cancels too: edge-web has gone, and nobody could vouch for the fruit any more."""
+        self._cancelled = os.read(sys.stdin.fileno(), 1) != YES
 
 
 def _teach(job: Job, page: _Page) -> dict[str, Any]:

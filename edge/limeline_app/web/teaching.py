@@ -1,25 +1,27 @@
 """Runs one teach at a time in a process of its own, whose memory goes back to the system when it ends."""
 
 import contextlib
+import json
 import logging
-import multiprocessing
+import os
+import subprocess
+import sys
 import threading
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from typing import Any
 
 from limeline_app.web.guard import Refused
-from limeline_app.web.teach_process import Job, run_job
+from limeline_app.web.teach_process import CANCEL, YES, Job
 
 log = logging.getLogger(__name__)
 _ENDS = "done", "cancelled", "failed"
+# Python puts the working folder first on the path, and that may hold anything.
+_PROGRAM = "import sys; del sys.path[0]; from limeline_app.web.teach_process import main; main()"
 
 
 class Teaching:
     def __init__(self) -> None:
         self.progress: dict[str, Any] | None = None  # the last that the process reported
-        self._process: BaseProcess | None = None
-        self._pipe: Connection | None = None
+        self._process: subprocess.Popen[bytes] | None = None
 
     def require_idle(self) -> None:
         if self.progress and self.progress["step"] not in _ENDS:
@@ -27,22 +29,19 @@ class Teaching:
 
     def start(self, job: Job) -> None:
         self.require_idle()
-        context = multiprocessing.get_context("spawn")  # a fork would inherit the locks of our threads
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=run_job, args=(job, theirs), daemon=True)
-        self._process.start()
-        theirs.close()
+        command = sys.executable, "-c", _PROGRAM, job.model_dump_json()
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.progress = {"step": "preparing"}
-        threading.Thread(target=self._follow, args=(self._process, self._pipe), daemon=True).start()
+        threading.Thread(target=self._follow, args=(self._process,), daemon=True).start()
 
     def answer(self, let_pass: str | None) -> None:
         """Agree to the known defects with this key, or cancel. After the end, it clears the result."""
-        progress = self.progress
-        if not (progress and self._pipe) or progress["step"] in _ENDS:
+        progress, pipe = self.progress, self._process and self._process.stdin
+        if not (progress and pipe) or progress["step"] in _ENDS:
             self.progress = None
         elif let_pass is None or let_pass == progress.get("passed", {}).get("key"):
-            with contextlib.suppress(OSError):  # it has just ended
-                self._pipe.send(let_pass is not None)
+            with contextlib.suppress(OSError, ValueError):  # it has just ended
+                os.write(pipe.fileno(), CANCEL if let_pass is None else YES)
         else:
             raise Refused(409, "model_changed", "That is not what the teach is asking. Look again.")
 
@@ -50,12 +49,13 @@ class Teaching:
         if self._process:
             self._process.kill()  # a model folder is whole after a kill at any moment
 
-    def _follow(self, process: BaseProcess, pipe: Connection) -> None:
+    def _follow(self, process: subprocess.Popen[bytes]) -> None:
         end = {"step": "failed", "error": "Teaching stopped without a result. Check the box's memory and the log."}
-        with contextlib.suppress(EOFError, OSError):
-            while (report := pipe.recv())["step"] not in _ENDS:
-                self.progress = report
-            end = report
+        with process:
+            for report in map(json.loads, process.stdout or ()):
+                if report["step"] in _ENDS:
+                    end = report
+                else:
+                    self.progress = report
         log.info("Teaching %s. %s", end["step"], end.get("error") or end.get("model", ""), extra={"fields": end})
         self.progress = end
-        process.join()
