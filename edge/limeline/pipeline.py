@@ -1,4 +1,4 @@
-"""The sorter's core. It has no threads, sockets or clock, so a recording replays to the same decisions."""
+"""The sorter's core. Nothing in it depends on a clock or on timing, so a recording replays to the same decisions."""
 
 import logging
 from dataclasses import dataclass

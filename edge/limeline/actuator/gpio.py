@@ -12,7 +12,7 @@ try:
     import gpiod
     from gpiod.line import Direction, Edge, Value
 except ImportError as error:
-    raise InputError("GPIO needs version 2 of the gpiod package. Run: pip install 'limeline[gpio]'") from error
+    raise InputError("GPIO needs version 2 of the gpiod package. Install the extra: pip install '.[gpio]'") from error
 
 _EVENT_BUFFER = 1024  # the most that the kernel allows
 _QUADRATURE = {(False, False): 0, (True, False): 1, (True, True): 2, (False, True): 3}

@@ -17,7 +17,7 @@ from limeline.plc.service import check_can_listen
 try:
     from asyncua import Node, Server, ua
 except ImportError as error:
-    raise InputError("OPC UA needs the asyncua package. Run: pip install 'limeline[opcua]'") from error
+    raise InputError("OPC UA needs the asyncua package. Install the extra: pip install '.[opcua]'") from error
 
 log = logging.getLogger(__name__)
 NAMESPACE = "urn:limeline"
