@@ -31,7 +31,7 @@ from limeline.service import Service
 from limeline.sim.film import film
 from support import run
 
-BELT = {"width_px": 480, "height_px": 480, "lanes": 6, "fruit_px": 60, "spacing": 1.5, "speed_px_s": 1200}
+BELT = {"width_px": 500, "height_px": 600, "lanes": 12, "fruit_px": 42, "spacing": 1.6, "speed_px_s": 1000}
 LOT, DISK_MB, FPS = 3000, 100, 30
 
 
