@@ -26,4 +26,5 @@ class Fruit:
     areas_px: list[float] = field(default_factory=list)  # of each view
     viewed_at_px: float = 0.0
     clumped: bool = False  # as it was last seen
+    lost_sight: bool = False  # frames went missing for long while it was in view
     decision: Decision | None = None

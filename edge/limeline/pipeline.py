@@ -16,6 +16,7 @@ from limeline.messages import Decision
 from limeline.place import place
 from limeline.sizing import hold_to_limits, size_up
 from limeline.stages import Stages
+from limeline.views import VIEWS
 from limeline.watch import Watcher
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,9 @@ class Pipeline:
     def fault(self) -> str | None:
         if self._engine_failed:
             return "engine_failed"
-        return "view_blocked" if self.watcher.belt and self.watcher.belt.blocked else None
+        if self.watcher.belt and self.watcher.belt.blocked:
+            return "view_blocked"
+        return "frames_missed" if self.inspector and self.watcher.gaps.blind else None
 
     def step(self, frame: Frame) -> list[Outcome]:
         self.shape = frame.image.shape
@@ -102,7 +105,9 @@ class Pipeline:
             return uninspected("clump")
         if len(figures) < len(fruit.crops):
             return uninspected("engine_failed")
-        return judge(figures, self.inspector.belt)
+        judgement = judge(figures, self.inspector.belt)
+        short = fruit.lost_sight and len(figures) < VIEWS
+        return uninspected("frames_missed") if short and judgement.verdict == "accept" else judgement
 
     def _outcome(self, fruit: Fruit, figures: np.ndarray) -> Outcome:
         line = self.line

@@ -11,6 +11,7 @@ from limeline.config.vision import LineConfig, SegmenterName
 from limeline.crop import make_crop
 from limeline.errors import InputError
 from limeline.fruit import Fruit, Sighting
+from limeline.gaps import Gaps
 from limeline.model.manifest import Scene
 from limeline.odometer import Odometer
 from limeline.scene import rim_sharpness, scene_of
@@ -30,7 +31,7 @@ class Watcher:
     def __init__(
         self, segmenter: SegmenterName = "belt", line: LineConfig | None = None, stages: Stages | None = None
     ) -> None:
-        self.odometer = Odometer()
+        self.odometer, self.gaps = Odometer(), Gaps()
         self.belt: BeltModel | None = None
         self.last: Frame | None = None  # the last frame followed, cut to the region
         self.segmenter, self._line, self._stages = segmenter, line or LineConfig(), stages or Stages()
@@ -60,6 +61,7 @@ class Watcher:
     def step(self, frame: Frame) -> list[Fruit]:
         """The fruit that will get no more views."""
         frame = self._cut_to_region(frame)
+        self.gaps.add(frame, self.odometer)
         if self.belt is None:
             self._survey.add(frame)
             if self._survey.done:
@@ -84,7 +86,7 @@ class Watcher:
         list(self.cut_early_views())
         for track in self._tracker.tracks if self._tracker else []:
             self._pass(track, passed)
-        self._tracker = None
+        self._tracker, self.gaps = None, Gaps()
         return passed
 
     def _cut_to_region(self, frame: Frame) -> Frame:
@@ -143,6 +145,7 @@ class Watcher:
             measured = tracker.measured or hint is not None
             self.odometer.advance(tracker.velocity, frames, frame.time_s, measured, frame.image.shape[1::-1])
         self.last, self._stride = frame, frames
+        before = list(self._fruit.values())
         for track in gone:
             if self.odometer.cut_off(track.last.box) != (True, False):  # one that backs out will come again
                 self._pass(track, passed)
@@ -151,6 +154,9 @@ class Watcher:
             if track.id not in self._fruit and last is not frame and self.odometer.settled:
                 track.decided = self.odometer.cut_off(track.last.box) == (False, True)
         self._fruit = {track.id: self._fruit.get(track.id) or self._meet(track, frame) for track in tracker.tracks}
+        if self.gaps.crossed(frame):
+            for fruit in (*before, *self._fruit.values()):
+                fruit.lost_sight = True
         return [track for track in tracker.tracks if not track.decided]
 
     def _meet(self, track: Track, frame: Frame) -> Fruit:

@@ -21,7 +21,16 @@ def found(pattern, folder, files="**/*.py"):
 
 
 def test_every_state_fault_reason_and_alarm_has_its_words():
-    causes = {*PROBLEMS, *get_args(State), "source_failed", "engine_failed", "view_blocked", "collecting", "fitting"}
+    causes = {
+        *PROBLEMS,
+        *get_args(State),
+        "source_failed",
+        "engine_failed",
+        "view_blocked",
+        "frames_missed",
+        "collecting",
+        "fitting",
+    }
     causes |= found(r'"(camera_[a-z]+)"', EDGE / "capture") | {"status_silent"}
     causes |= found(r'_held\["(\w+)"\]', EDGE, "link.py")
     reasons = {*LIMIT_REASONS} | found(r'reason="(\w+)"', TRAINER) | found(r'reason="(\w+)"', EDGE, "sizing.py")
