@@ -35,8 +35,9 @@ BELT = {"width_px": 500, "height_px": 600, "lanes": 12, "fruit_px": 42, "spacing
 LOT, DISK_MB, FPS = 3000, 100, 30
 
 
-def rss_mb():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+def own_mb():
+    """Without the pages of libraries, which the kernel drops and reads back as it pleases."""
+    return int(Path("/proc/self/status").read_text().split("RssAnon:")[1].split()[0]) * 1024 / 1e6
 
 
 def watch(subscriber, home, total, done):
@@ -48,9 +49,9 @@ def watch(subscriber, home, total, done):
             if heard % 100 == 0:
                 with contextlib.suppress(FileNotFoundError):  # SQLite removes its log at the end
                     disk = max(disk, sum(path.stat().st_size for path in home.glob("records.sqlite*")) / 1e6)
-                memory.append(rss_mb())
+                memory.append(own_mb())
             if heard % (total // 50) == 0:
-                print(f"{heard}: {rss_mb():.1f} MB, disk at most {disk:.1f} MB, {gaps} gaps, alarms {sorted(alarms)}")
+                print(f"{heard}: {own_mb():.1f} MB, disk at most {disk:.1f} MB, {gaps} gaps, alarms {sorted(alarms)}")
         elif message:
             alarms.update(message.alarms)
     warm = memory[len(memory) // 10 :]
