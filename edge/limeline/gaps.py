@@ -12,14 +12,19 @@ _BLIND_SHOWN_S = 1.0
 
 class Gaps:
     def __init__(self) -> None:
-        self.blind = False
         self._blind_s = -math.inf
         self._last: tuple[int, float] | None = None
         self._ends: list[int] = []  # the first frame after each gap that can cost a view
 
+    @property
+    def blind(self) -> bool:
+        """Whether fruit could lately have passed unseen."""
+        return self._last is not None and self._last[1] - self._blind_s < _BLIND_SHOWN_S
+
     def add(self, frame: Frame, odometer: Odometer) -> None:
         """Each frame as it comes. Its index shows the frames that we dropped, and its time those that never came."""
-        (index, time_s), self._last = self._last or (frame.index, frame.time_s), (frame.index, frame.time_s)
+        index, time_s = self._last or (frame.index, frame.time_s)
+        self._last = frame.index, frame.time_s
         step_px = abs(float(odometer.velocity[odometer.axis]))
         missed_px = max(step_px * (frame.index - index), abs(odometer.speed_px_s) * (frame.time_s - time_s)) - step_px
         share = missed_px / frame.image.shape[1 - odometer.axis]
@@ -27,7 +32,6 @@ class Gaps:
             self._ends.append(frame.index)
         if share > _BLIND_SHARE:
             self._blind_s = frame.time_s
-        self.blind = frame.time_s - self._blind_s < _BLIND_SHOWN_S
 
     def crossed(self, frame: Frame) -> bool:
         """Whether such a gap lies between this frame and the one that was asked about before it."""
