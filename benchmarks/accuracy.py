@@ -14,13 +14,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from limeline.capture.images import find_images, read_image
 from limeline.config.sim import SimConfig
-from limeline.images import find_images, read_image
-from limeline.inspector import Inspector
+from limeline.score.inspector import Inspector
 from limeline.sim.camera import Simulator
-from limeline.stills import crop_still
+from limeline.stills.reading import crop_still
 from limeline_calibration.evaluate import rank
-from limeline_calibration.figures import Figures
+from limeline_calibration.measurements import Measurements
 from limeline_calibration.sample import from_belt, gather
 from limeline_calibration.suspects import find_suspects
 from limeline_calibration.thresholds import Goal, set_thresholds
@@ -114,7 +114,7 @@ def coverage(name, inspector, sample, size=150, splits=400):
         held, true = 0, []
         for _ in range(splits):
             drawn = [views[number] for number in rng.integers(len(views), size=size)]
-            some = Figures(np.vstack(drawn), np.repeat(np.arange(size), list(map(len, drawn))), pool.measures)
+            some = Measurements(np.vstack(drawn), np.repeat(np.arange(size), list(map(len, drawn))), pool.measures)
             calibration = set_thresholds(Goal(rate), checks, sample.origin, some, find_suspects(some, checks))
             limits = calibration.still if sample.kind == "photos" else calibration.belt
             true.append(np.mean(pool.scores(limits) > 1))

@@ -17,8 +17,8 @@ import numpy as np
 
 from limeline.config.sim import SimConfig
 from limeline.config.vision import LineConfig
-from limeline.inspector import Inspector
 from limeline.pipeline import Pipeline
+from limeline.score.inspector import Inspector
 from limeline.segment.refine import cut_from_belt
 from limeline.sim.camera import Simulator
 from limeline.sim.scorecard import Scorecard

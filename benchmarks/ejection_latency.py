@@ -28,7 +28,7 @@ from pymodbus.client import ModbusTcpClient
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from actuator.vision import Vision
-from limeline.bus import Subscriber
+from limeline.bus.sockets import Subscriber
 from limeline.messages import Decision
 from plc.peers import free_port, listening, logix, mosquitto, watching
 from support import started, wait_for

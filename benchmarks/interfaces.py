@@ -18,9 +18,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from limeline.capture.images import find_images, read_image
 from limeline.capture.recording import open_video
 from limeline.config.sim import SimConfig
-from limeline.images import find_images, read_image
 from limeline.sim.film import film
 from limeline.sim.limes import Lime
 from support import Listener, command_line, started, wait_for

@@ -22,11 +22,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from limeline.config.sim import SimConfig
 from limeline.config.vision import LineConfig
-from limeline.inspector import Inspector
 from limeline.model.folder import load_model
 from limeline.pipeline import Pipeline
 from limeline.records.database import FIELDS, PERIOD_S, connect
-from limeline.score import extremes
+from limeline.score.inspector import Inspector
+from limeline.score.scorer import extremes
 from limeline.sim.camera import Simulator
 from limeline_calibration.sample import from_belt
 from limeline_trainer.teach import teach

@@ -24,18 +24,18 @@ from anomalib.models.image.patchcore.torch_model import PatchcoreModel
 from sklearn.neighbors import KernelDensity
 
 from limeline.bench.engines import median_ms
+from limeline.capture.images import find_images, read_image
 from limeline.config.sim import SimConfig
 from limeline.config.vision import LineConfig
-from limeline.crop import make_crop
-from limeline.images import find_images, read_image
-from limeline.inspector import Inspector
+from limeline.crop.square import make_crop
 from limeline.pipeline import Pipeline
+from limeline.score.inspector import Inspector
 from limeline.segment.shapes import filled, outlines
 from limeline.sim.camera import Simulator
 from limeline_calibration.evaluate import rank
 from limeline_calibration.sample import gather
 from limeline_trainer.encoder import MEAN, STD
-from limeline_trainer.paper_training import as_tensor, autoencoder
+from limeline_trainer.paper.training import as_tensor, autoencoder
 from limeline_trainer.teach import teach
 
 # Each with anomalib's own defaults, at the input size that suited it best.

@@ -18,16 +18,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from limeline.bus import Publisher, Subscriber
+from limeline.bus.sockets import Publisher, Subscriber
+from limeline.bus.status_publisher import StatusPublisher
 from limeline.capture.playback import Playback
 from limeline.capture.recording import Recording, open_video
 from limeline.config.load import Config
 from limeline.config.sim import SimConfig
 from limeline.config.vision import RecordsConfig
-from limeline.follower import Follower
-from limeline.herald import Herald
 from limeline.messages import Decision
-from limeline.service import Service
+from limeline.runtime.model_reloader import ModelReloader
+from limeline.runtime.service import Service
 from limeline.sim.film import film
 from support import run
 
@@ -68,19 +68,23 @@ def main(total):
         run("edge-train", home / "good.avi", "--out", home / "model")
         images = (image for _ in range(laps) for image in open_video(home / "lot.avi").images)
         source = Playback(Recording(images, FPS, None), realtime=False)
-        follower, done = Follower(home / "model", "auto", None), threading.Event()
-        follower.start(may_be_untaught=False, cpu_first=False)
-        with closing(Publisher("tcp://127.0.0.1:*")) as publisher, closing(Herald(publisher)) as herald:
+        reloader, done = ModelReloader(home / "model", "auto", None), threading.Event()
+        reloader.start(may_be_untaught=False, cpu_first=False)
+        with (
+            closing(Publisher("tcp://127.0.0.1:*")) as publisher,
+            closing(StatusPublisher(publisher)) as status_publisher,
+        ):
             held = ThreadPoolExecutor(1).submit(watch, Subscriber(publisher.endpoint), home, total, done)
             publisher.wait_for_subscribers()
             start_s, config = time.monotonic(), Config(records=RecordsConfig(max_mb=DISK_MB))
             try:
-                with closing(Service(source, follower, herald, config)) as service:
+                with closing(Service(source, reloader, status_publisher, config)) as service:
                     service.run(threading.Event())
             finally:
                 done.set()
         print(
-            f"{laps * LOT} fruit and {herald.status.frames / FPS:.0f} s of belt in {time.monotonic() - start_s:.0f} s"
+            f"{laps * LOT} fruit and {status_publisher.status.frames / FPS:.0f} s of belt "
+            f"in {time.monotonic() - start_s:.0f} s"
         )
         return held.result()
 

@@ -14,7 +14,7 @@ os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
 from huggingface_hub import hf_hub_download
 
 from limeline.errors import InputError
-from limeline.segment.salient import load_rembg
+from limeline.segment.rembg import load_rembg
 from limeline_trainer.encoder import REPOSITORY, encoder_weights
 
 ENCODER, U2NETP = "model.safetensors", "u2netp.onnx"

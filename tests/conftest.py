@@ -10,12 +10,12 @@ import pytest
 
 from limeline.config.sim import SimConfig
 from limeline.config.vision import LineConfig
-from limeline.inspector import Inspector
 from limeline.model.folder import load_model
 from limeline.pipeline import Pipeline
+from limeline.score.inspector import Inspector
 from limeline.sim.camera import Simulator
 from limeline_calibration.sample import from_belt
-from limeline_trainer.teach import Lesson, teach
+from limeline_trainer.teach import TeachOptions, teach
 from support import SMALL_BELT, need
 
 os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
@@ -68,7 +68,7 @@ def lime_model(good_limes, tmp_path_factory):
 def paper_model(good_limes, tmp_path_factory):
     need(importlib.util.find_spec("torch"), "needs the train extra")
     folder = tmp_path_factory.mktemp("paper")
-    teach(good_limes, folder, Lesson(arch="paper", epochs=2))
+    teach(good_limes, folder, TeachOptions(arch="paper", epochs=2))
     return folder
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from limeline.errors import InputError
-from limeline.inspector import Inspector
 from limeline.model.folder import Arrays, Model, load_model, read_arrays, read_manifest
 from limeline.model.manifest import Calibration, Limit, Revision
 from limeline.model.revise import save_calibration
-from limeline.progress import Progress, no_progress
+from limeline.process.progress import Progress, no_progress
+from limeline.score.inspector import Inspector
 from limeline_calibration.defects import Confirm, newly_passed, refuse, to_store
-from limeline_calibration.figures import Figures
+from limeline_calibration.measurements import Measurements
 from limeline_calibration.sample import Sample
 from limeline_calibration.suspects import find_suspects
 from limeline_calibration.thresholds import Goal, set_thresholds
@@ -23,9 +23,9 @@ class Proposal:
     folder: Path
     old: Model
     new: Model
-    good: Figures
+    good: Measurements
     suspects: np.ndarray  # numbers of good fruit
-    bad: Figures | None
+    bad: Measurements | None
     good_sample: Sample | None  # None if the figures are those of the last calibration
     bad_sample: Sample | None
 
@@ -34,7 +34,7 @@ class Proposal:
         return calibration.still if self.new.calibration.origin.kind == "photos" else calibration.belt
 
 
-def sample_arrays(figures: Figures, suspects: np.ndarray, keys: np.ndarray | None = None) -> Arrays:
+def sample_arrays(figures: Measurements, suspects: np.ndarray, keys: np.ndarray | None = None) -> Arrays:
     arrays = {"values": figures.values, "fruit": figures.fruit, "suspects": suspects}
     return arrays if keys is None else arrays | {"keys": keys}
 
@@ -50,7 +50,7 @@ def propose(
     if good is None:
         arrays = read_arrays(folder, revision.sample)
         figures, suspects, origin = (
-            Figures.stored(arrays, old.taught.measures),
+            Measurements.stored(arrays, old.taught.measures),
             arrays["suspects"],
             old.calibration.origin,
         )
@@ -75,7 +75,7 @@ def apply(proposal: Proposal, confirm: Confirm = refuse, marked: Sample | None =
     return save_calibration(proposal.folder, proposal.old, proposal.new.calibration, sample, defects)
 
 
-def _unlearn(figures: Figures, sample: Sample, folder: Path, taught: Revision) -> None:
+def _unlearn(figures: Measurements, sample: Sample, folder: Path, taught: Revision) -> None:
     """A fruit that taught the model looks too good to it. Use its figures from the fit that did not see it."""
     arrays = read_arrays(folder, taught.sample)
     _, ours, theirs = np.intersect1d(sample.keys(), arrays["keys"], return_indices=True)

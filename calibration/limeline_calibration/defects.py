@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from limeline.errors import InputError
-from limeline.inspector import Inspector
 from limeline.model.folder import MANIFEST, Arrays, Model, load_model, read_arrays, read_manifest
+from limeline.score.inspector import Inspector
 from limeline_calibration.sample import Sample
 
 _MOST_KEPT = 300

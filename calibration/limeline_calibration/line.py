@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from limeline.errors import Fault, InputError
-from limeline.progress import Progress, no_progress
+from limeline.process.progress import Progress, no_progress
 from limeline.records.database import records_path
 from limeline.records.queries import Label, Records
-from limeline.signals import COLLECTING, read_outlook
+from limeline.state.live_requests import COLLECTING, read_live_view
 from limeline_calibration.sample import Sample
 
 _PATIENCE_S = 3.0
@@ -43,7 +43,7 @@ def next_fruit(count: int, progress: Progress = no_progress, cancelled: Callable
             while found < count:
                 COLLECTING.ask()
                 time.sleep(0.1)
-                heard_s = time.monotonic() if read_outlook() else heard_s
+                heard_s = time.monotonic() if read_live_view() else heard_s
                 if cancelled() or time.monotonic() - heard_s > _PATIENCE_S:
                     cause = "It was cancelled" if cancelled() else "edge-run is not running with this state folder"
                     raise Fault(f"Collected only {found} of {count} fruit. {cause}.")
@@ -52,5 +52,7 @@ def next_fruit(count: int, progress: Progress = no_progress, cancelled: Callable
                     yield last
 
         named = [(f"record {n}", records.crops(n)) for n in progress(numbers(), "Collecting fruit", count)]
-    outlook = read_outlook()
-    return Sample.of(named, "belt", outlook.segmenter if outlook else "belt", outlook.scene if outlook else None)
+    live_view = read_live_view()
+    return Sample.of(
+        named, "belt", live_view.segmenter if live_view else "belt", live_view.scene if live_view else None
+    )

@@ -9,16 +9,16 @@ from typing import Literal
 
 import numpy as np
 
+from limeline.capture.images import require_images
 from limeline.capture.recording import Recording, open_video
 from limeline.config.vision import LineConfig, SegmenterName
-from limeline.crop import CROP_SHAPE
-from limeline.images import require_images
-from limeline.inspector import Inspector
+from limeline.crop.square import CROP_SHAPE
+from limeline.crop.watcher import Watcher
 from limeline.model.manifest import Origin, Scene
-from limeline.progress import Progress, no_progress
-from limeline.stills import read_stills
-from limeline.watch import Watcher
-from limeline_calibration.figures import Figures
+from limeline.process.progress import Progress, no_progress
+from limeline.score.inspector import Inspector
+from limeline.stills.reading import read_stills
+from limeline_calibration.measurements import Measurements
 
 log = logging.getLogger(__name__)
 _BATCH = 64
@@ -81,10 +81,10 @@ class Sample:
         """A number for each crop, by which it is known again."""
         return np.array([_key(crop) for crop in self.crops], np.uint64)
 
-    def measure(self, inspector: Inspector, progress: Progress = no_progress) -> Figures:
+    def measure(self, inspector: Inspector, progress: Progress = no_progress) -> Measurements:
         starts = range(0, len(self.crops), _BATCH)
         rows = [inspector.measure(self.crops[s : s + _BATCH]) for s in progress(starts, "Scoring", len(starts))]
-        return Figures(np.vstack(rows), self.fruit, inspector.model.taught.measures)
+        return Measurements(np.vstack(rows), self.fruit, inspector.model.taught.measures)
 
 
 def gather(

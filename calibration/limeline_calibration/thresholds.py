@@ -9,8 +9,8 @@ from scipy.special import betaincinv
 
 from limeline.errors import InputError
 from limeline.model.manifest import Calibration, Check, Limit, Origin, Share
-from limeline.views import VIEWS
-from limeline_calibration.figures import Figures
+from limeline.track.views import VIEWS
+from limeline_calibration.measurements import Measurements
 
 DEFAULT_RATE = 0.02
 FEWEST_FRUIT = 30
@@ -65,9 +65,9 @@ def set_thresholds(
     goal: Goal,
     checks: Sequence[Check],
     origin: Origin,
-    good: Figures,
+    good: Measurements,
     suspects: np.ndarray,
-    bad: Figures | None = None,
+    bad: Measurements | None = None,
     earlier: Calibration | None = None,
 ) -> Calibration:
     goal.require(len(good))

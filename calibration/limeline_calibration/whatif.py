@@ -6,7 +6,7 @@ import numpy as np
 
 from limeline.model.folder import Model
 from limeline.records.queries import Replay
-from limeline.score import Scorer
+from limeline.score.scorer import Scorer
 
 
 @dataclass(frozen=True)

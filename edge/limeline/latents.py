@@ -8,7 +8,7 @@ import numpy as np
 
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.model.folder import Model, load_model
-from limeline.stills import Still, read_stills
+from limeline.stills.reading import Still, read_stills
 
 
 class Latents:

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from limeline.bus.sender_clock import SenderClock
 from limeline.config.bus import BusConfig
 from limeline.messages import Decision, State, Status
-from limeline.sender_clock import SenderClock
 
 HOLD_S = 1.0  # a gap or a restart is over in an instant, and a PLC's scan would miss it
 RETRY_S = 5.0  # a fault that stops the feed must lapse, or no fruit could ever come to clear it

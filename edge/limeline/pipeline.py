@@ -7,17 +7,17 @@ import numpy as np
 
 from limeline.capture.frame import Frame
 from limeline.config.vision import GradeConfig, LineConfig
-from limeline.decide import Judgement, judge, uninspected
+from limeline.crop.watcher import Watcher
+from limeline.decide.sizing import hold_to_limits, size_up
+from limeline.decide.verdict import Judgement, judge, uninspected
 from limeline.errors import Fault
-from limeline.fruit import Fruit
-from limeline.inspector import Inspector
-from limeline.lookahead import Lookahead
 from limeline.messages import Decision
-from limeline.place import place
-from limeline.sizing import hold_to_limits, size_up
-from limeline.stages import Stages
-from limeline.views import VIEWS
-from limeline.watch import Watcher
+from limeline.process.stage_timer import StageTimer
+from limeline.score.inspector import Inspector
+from limeline.score.prefetch import Prefetch
+from limeline.track.belt_position import place
+from limeline.track.fruit import Fruit
+from limeline.track.views import VIEWS
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +40,14 @@ class Pipeline:
         line: LineConfig,
         grade: GradeConfig | None = None,
         session: str = "",
-        stages: Stages | None = None,
+        stages: StageTimer | None = None,
     ) -> None:
         self.inspector, self.line = inspector, line
         self.lot: str | None = None
         self.shape: tuple[int, ...] = (0, 0)
-        self._grade, self._session, self._stages = grade or GradeConfig(), session, stages or Stages()
+        self._grade, self._session, self._stages = grade or GradeConfig(), session, stages or StageTimer()
         self.watcher = Watcher(line=line, stages=self._stages)
-        self._lookahead: Lookahead | None = None
+        self._prefetch: Prefetch | None = None
         self._engine_failed = False
         self._seq = 0
 
@@ -73,11 +73,11 @@ class Pipeline:
         """A decision for each fruit still in view."""
         return self._decide(self.watcher.finish())
 
-    def _ahead(self, inspector: Inspector) -> Lookahead:
+    def _ahead(self, inspector: Inspector) -> Prefetch:
         """After a change of model, a fruit's earlier views are scored again."""
-        if not self._lookahead or self._lookahead.inspector is not inspector:
-            self._lookahead = Lookahead(inspector)
-        return self._lookahead
+        if not self._prefetch or self._prefetch.inspector is not inspector:
+            self._prefetch = Prefetch(inspector)
+        return self._prefetch
 
     def _decide(self, passed: list[Fruit]) -> list[Outcome]:
         with self._stages("score"):

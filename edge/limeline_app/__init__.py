@@ -1,1 +1,1 @@
-"""The commands. Each imports the rest only once it runs, so that --help is quick."""
+"""The commands and the operator's page."""

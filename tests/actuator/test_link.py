@@ -1,9 +1,9 @@
 import pytest
 
 from actuator.vision import decision, status
+from limeline.bus.sender_clock import SenderClock
 from limeline.config.bus import BusConfig
 from limeline.link import HOLD_S, RETRY_S, Link
-from limeline.sender_clock import SenderClock
 
 
 @pytest.fixture

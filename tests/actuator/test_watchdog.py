@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from limeline.watchdog import Watchdog
+from limeline.process.watchdog import Watchdog
 
 
 @pytest.mark.parametrize("abstract", [False, True])

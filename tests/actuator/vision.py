@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 
-from limeline.bus import Publisher
+from limeline.bus.sockets import Publisher
 from limeline.messages import Decision, Status
 
 SEEN = {"reason": None, "score": 0.2, "reconstruction_error": 0.1, "log_density": -5.0, "views": 3, "lane": 0}

@@ -13,7 +13,7 @@ from limeline_calibration.defects import stored_defects
 from limeline_calibration.report.calibration import calibration_report
 from limeline_calibration.sample import Sample
 from limeline_calibration.thresholds import Goal
-from limeline_trainer.teach import Lesson, teach
+from limeline_trainer.teach import TeachOptions, teach
 
 
 def test_the_fruit_that_taught_a_model_do_not_make_its_thresholds_too_tight(model_copy, good_limes):
@@ -33,7 +33,7 @@ def test_rolling_back_goes_one_step_further_each_time(model_copy):
 
 def test_a_new_teach_can_be_rolled_back_and_outdates_a_calibration_under_way(model_copy, good_limes):
     proposal = propose(model_copy, Goal(0.1))
-    teach(good_limes.only(np.arange(60)), model_copy, Lesson(seed=1))
+    teach(good_limes.only(np.arange(60)), model_copy, TeachOptions(seed=1))
     with pytest.raises(InputError, match="taught anew"):
         apply(proposal)
     assert roll_back(model_copy).id == proposal.old.id

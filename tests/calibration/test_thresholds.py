@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 from limeline.errors import InputError
 from limeline.model.manifest import Check, Origin
 from limeline_calibration.evaluate import rank
-from limeline_calibration.figures import Figures
+from limeline_calibration.measurements import Measurements
 from limeline_calibration.suspects import find_suspects
 from limeline_calibration.thresholds import Goal, set_thresholds
 
@@ -19,7 +19,7 @@ def fruit(rng, count, views=1, worse=0.0):
     """Views of one fruit are alike, and the two figures have tails of different kinds."""
     own = np.repeat(rng.normal(worse, 1, (count, 2)), views, axis=0) + rng.normal(0, 0.7, (count * views, 2))
     values = np.column_stack([np.exp(0.3 * own[:, 0]), -100 - 5 * own[:, 1]])
-    return Figures(values, np.repeat(np.arange(count), views), [check.measure for check in CHECKS])
+    return Measurements(values, np.repeat(np.arange(count), views), [check.measure for check in CHECKS])
 
 
 def calibrate(good, bad=None, earlier=None, kind="belt", **goal):

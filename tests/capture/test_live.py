@@ -8,7 +8,7 @@ import pytest
 
 from capture.cameras import belt_images, noisy
 from limeline.capture import live
-from limeline.capture.camera import ReadBack, Shot
+from limeline.capture.camera import Grab, ReadBack
 from limeline.capture.repeats import RepeatCheck
 from limeline.config.camera import CameraConfig
 from limeline.errors import Fault
@@ -28,7 +28,7 @@ class BlockingCamera:
         if self._frames < 0:
             self._released.wait()
         time.sleep(0.01)
-        return Shot(noisy(IMAGE[:64, :64]))
+        return Grab(noisy(IMAGE[:64, :64]))
 
     def close(self):
         pass
@@ -62,14 +62,14 @@ def test_a_driver_that_keeps_blocking_ends_the_process_before_its_threads_pile_u
 def test_a_repeated_picture_is_frozen_only_if_its_timestamps_stand_still(step, frozen):
     check = RepeatCheck(frozen=False)
     for number in range(55):
-        check.add(Shot(IMAGE, number * step), number / 30)
+        check.add(Grab(IMAGE, number * step), number / 30)
     assert check.frozen == frozen
 
 
 def test_one_new_picture_after_reopening_does_not_thaw_a_camera():
     check = RepeatCheck(frozen=True)
-    check.add(Shot(IMAGE), 0)
-    check.add(Shot(IMAGE), 0.1)
+    check.add(Grab(IMAGE), 0)
+    check.add(Grab(IMAGE), 0.1)
     assert check.frozen
-    check.add(Shot(noisy(IMAGE)), 0.2)
+    check.add(Grab(noisy(IMAGE)), 0.2)
     assert not check.frozen

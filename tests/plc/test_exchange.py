@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 from actuator.vision import decision, status
-from limeline import selection
 from limeline.config.bus import BusConfig
 from limeline.config.plc import PlcConfig
 from limeline.plc.exchange import Exchange
 from limeline.plc.layout import INT_MAX, WIDE, Bits, Control, Faults, Flags, OrderState, Requests, Result, Summary
+from limeline.state import line_settings
 from support import wait_for
 
 
@@ -106,9 +106,9 @@ def test_nothing_is_ejected_unless_vision_is_running():
 
 @pytest.fixture
 def recipes(monkeypatch):
-    monkeypatch.setattr(selection, "load_model", lambda folder: None)
+    monkeypatch.setattr(line_settings, "load_model", lambda folder: None)
     for name in ("limes", "lemons"):
-        (selection.make_recipe_folder(name) / selection.MANIFEST).touch()
+        (line_settings.make_recipe_folder(name) / line_settings.MANIFEST).touch()
 
 
 @pytest.mark.parametrize(
@@ -125,8 +125,8 @@ def test_the_plc_chooses_a_recipe_and_a_lot(recipes, config, number, chosen):
     exchange.control(Control(Requests.SELECT_RECIPE | Requests.START_LOT, recipe=number, lot=70_000))
     wait_for(lambda: exchange.summary(0).order != OrderState.BUSY)
     assert exchange.summary(0).order == (OrderState.DONE if chosen else OrderState.REFUSED)
-    assert selection.read_selection() == (
-        selection.Selection(recipe=chosen, lot="70000") if chosen else selection.Selection()
+    assert line_settings.read_line_settings() == (
+        line_settings.LineSettings(recipe=chosen, lot="70000") if chosen else line_settings.LineSettings()
     )
     exchange.hear(status(recipe=chosen), 0)
     assert exchange.summary(0).recipe == (number if chosen else 0)

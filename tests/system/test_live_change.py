@@ -7,8 +7,8 @@ import pytest
 
 from limeline.config.sim import SimConfig
 from limeline.model.folder import load_model
-from limeline.selection import make_recipe_folder
 from limeline.sim.film import film
+from limeline.state.line_settings import make_recipe_folder
 from support import SMALL_BELT, Listener, json_lines, refused, run, started, wait_for, write_config
 
 

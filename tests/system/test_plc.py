@@ -16,7 +16,7 @@ from pymodbus.client import ModbusTcpClient
 from actuator.vision import Vision
 from limeline.config.plc import PlcConfig
 from limeline.plc.layout import Bits, Faults, Flags, Result, Summary
-from limeline.selection import read_selection
+from limeline.state.line_settings import read_line_settings
 from plc.peers import free_port, listening, logix, mosquitto, watching
 from support import need, refused, started, wait_for
 
@@ -95,7 +95,7 @@ def test_mbpoll_reads_the_state_and_starts_a_lot(endpoint, peer):
         wait_for(lambda: "[0]: \t1" in mbpoll("-t", "3", "-r", "0", "127.0.0.1"))
         mbpoll("-t", "4", "-r", "0", "127.0.0.1", "8", "0", "0", "1", "2")
         wait_for(lambda: "[9]: \t2" in mbpoll("-t", "3", "-r", "9", "127.0.0.1"))
-    assert read_selection().lot == "65538"
+    assert read_line_settings().lot == "65538"
 
 
 def test_opcua_serves_the_report_methods_and_events(endpoint, peer):
@@ -138,7 +138,7 @@ def test_opcua_serves_the_report_methods_and_events(endpoint, peer):
     with Vision(endpoint) as vision, bridge("opcua", endpoint, peer):
         asyncio.run(plc(vision))
     assert [(event.seq, event.lane, event.reason) for event in events] == [(1, 2, "blemish")]
-    assert read_selection().lot == "../Año 7; DROP"
+    assert read_line_settings().lot == "../Año 7; DROP"
 
 
 def test_mqtt_outlives_its_broker_and_leaves_a_will(endpoint, peer, tmp_path):
@@ -184,7 +184,7 @@ def test_enip_exchanges_tags_with_a_plc_that_comes_and_goes(endpoint, peer):
             (result,) = wait_for(lambda: read()[1])
             assert (result.lane, result.flags, result.offset_mm) == (3, Flags.EJECT | Flags.PLACED, 50)
             plc.Write("Limeline_Control", [8, result.id, 0, 42])
-            wait_for(lambda: not read()[1] and read_selection().lot == "42")
+            wait_for(lambda: not read()[1] and read_line_settings().lot == "42")
             vision.frozen = True
             wait_for(lambda: not read()[0].running, 3)
             vision.frozen = False

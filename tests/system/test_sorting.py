@@ -103,18 +103,18 @@ def test_a_signal_stops_it_with_a_decision_for_each_fruit_in_view(stop, lime_mod
 
 
 def test_the_status_stops_when_the_loop_does(endpoint):
-    from limeline.bus import Publisher
-    from limeline.herald import Herald
+    from limeline.bus.sockets import Publisher
+    from limeline.bus.status_publisher import StatusPublisher
 
     publisher = Publisher(endpoint)
-    herald = Herald(publisher)
+    status_publisher = StatusPublisher(publisher)
     with Listener(endpoint) as listener:
         wait_for(lambda: listener.status)
-        herald.alive(0.1)
+        status_publisher.alive(0.1)
         time.sleep(0.3)
         heard = len(listener.drain(100))
         assert len(listener.drain(300)) == heard
-    herald.close()
+    status_publisher.close()
     publisher.close()
 
 

@@ -13,8 +13,8 @@ import pytest
 
 from limeline.latents import latents
 from limeline.model.folder import load_model
-from limeline.score import Scorer, measure
-from limeline.stills import read_still
+from limeline.score.scorer import Scorer, measure
+from limeline.stills.reading import read_still
 from support import json_lines, refused, run, save_crops, started
 
 

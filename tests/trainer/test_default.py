@@ -8,14 +8,14 @@ import pytest
 from limeline.config.sim import SimConfig
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.errors import InputError
-from limeline.heatmap import Heatmaps
-from limeline.inspector import Inspector
 from limeline.model.folder import load_model
+from limeline.score.inspector import Inspector
 from limeline.sim.camera import Simulator
+from limeline.stills.heatmap import Heatmaps
 from limeline_calibration.evaluate import rank
 from limeline_calibration.sample import Sample, from_belt, gather
-from limeline_trainer.encoder import Encoder, encoder_weights
-from limeline_trainer.features import _moments
+from limeline_trainer.default.features import _moments
+from limeline_trainer.encoder import FeatureEncoder, encoder_weights
 from limeline_trainer.fit import FOLDS, MAX_POINTS, folds
 from limeline_trainer.graph import Graph
 from limeline_trainer.teach import teach
@@ -64,12 +64,12 @@ def test_the_encoder_is_the_network_that_its_weights_describe():
     x = expand(x + layer(expand(x, "blocks.1.1", 1), "blocks.1.1.conv_pwl", "blocks.1.1.bn3"), "blocks.2.0", 2)
 
     graph = Graph()
-    deepest = Encoder(graph, encoder_weights()).maps(graph.planes()[0])[-1]
+    deepest = FeatureEncoder(graph, encoder_weights()).maps(graph.planes()[0])[-1]
     np.testing.assert_allclose(OnnxRuntimeEngine(graph.export(x=deepest)).run(crops, ["x"])[0], x.numpy(), atol=2e-3)
 
 
 def test_teaching_imports_no_torch():
-    code = "import sys, limeline_trainer.teach, limeline_app.sorting; sys.exit('torch' in sys.modules)"
+    code = "import sys, limeline_trainer.teach, limeline_app.workflows.sorting; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -127,7 +127,7 @@ def test_too_few_fruit_say_how_many_are_needed(good_limes, tmp_path):
 
 
 def test_a_large_sample_makes_no_larger_model_and_all_of_it_sets_the_thresholds(good_limes, tmp_path, monkeypatch):
-    monkeypatch.setattr("limeline_trainer.default._MOST_FRUIT", 60)
+    monkeypatch.setattr("limeline_trainer.default.fitting._MOST_FRUIT", 60)
     model = teach(good_limes, tmp_path)
     scores = good_limes.measure(Inspector.open(model)).scores(model.calibration.belt)
     assert len(model.taught.density.points) <= min(60, MAX_POINTS)

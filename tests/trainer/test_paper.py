@@ -3,13 +3,13 @@ import torch
 from safetensors.numpy import save_file
 
 from limeline.engine.cpu import OnnxRuntimeEngine
-from limeline.inspector import Inspector
 from limeline.model.folder import load_model
-from limeline.progress import no_progress
-from limeline_trainer import paper_training
+from limeline.process.progress import no_progress
+from limeline.score.inspector import Inspector
 from limeline_trainer.baselines import baselines
-from limeline_trainer.paper import paper_graph
-from limeline_trainer.paper_training import as_tensor, autoencoder, layers_of
+from limeline_trainer.paper import training as paper_training
+from limeline_trainer.paper.network import paper_graph
+from limeline_trainer.paper.training import as_tensor, autoencoder, layers_of
 
 
 def test_the_network_has_the_papers_size_and_its_graph_gives_what_torch_gives(good_limes):

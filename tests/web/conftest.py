@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from limeline.selection import DEFAULT_RECIPE, make_recipe_folder
+from limeline.state.line_settings import DEFAULT_RECIPE, make_recipe_folder
 from support import need
 from web.serving import serving
 

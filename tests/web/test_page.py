@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from actuator.vision import Vision, status
 from limeline.config.sim import SimConfig
 from limeline.model.folder import load_model
-from limeline.selection import make_recipe_folder, read_selection, recipe_folder
 from limeline.sim.film import film
+from limeline.state.line_settings import make_recipe_folder, read_line_settings, recipe_folder
 from limeline_app.web.login import write_password
 from support import SMALL_BELT, Listener, started, wait_for, write_config
 from web.serving import record, serving
@@ -78,7 +78,7 @@ def test_watching_a_lot_and_drawing_lanes_on_a_running_line(page, web, endpoint,
         page.mouse.up()
         page.click("#save-lanes")
         answer(page, "save_lanes")
-        assert wait_for(lambda: web.state()["outlook"]["lane_edges_px"] == [pytest.approx(240, abs=2)])
+        assert wait_for(lambda: web.state()["live_view"]["lane_edges_px"] == [pytest.approx(240, abs=2)])
         assert wait_for(lambda: any(d["lane"] == 1 and d["y_px"] > 245 for d in bus.decisions))
 
         for tab in "line", "fruit", "sensitivity", "setup", "camera":
@@ -162,7 +162,7 @@ def test_an_untaught_line_is_taught_a_new_recipe_and_switched(page, web, endpoin
 
 def test_a_teach_can_be_cancelled_and_asks_before_it_lets_known_defects_pass(page, web, endpoint, model_copy, tmp_path):
     with sorter(tmp_path, endpoint, "--model", model_copy, defect_share=0):
-        wait_for(lambda: web.state()["outlook"])
+        wait_for(lambda: web.state()["live_view"])
         strict = web.change("apply", rate=0.45, model=load_model(model_copy).id).json["model"]
         page.goto(f"{web.url}/#setup")
         assert web.change("teach", all_good=True, fruit=2000).status == 200
@@ -203,7 +203,7 @@ def test_logging_in_and_out_and_another_site_changes_nothing_in_between(page, en
         other.shutdown()
         forged = {"method": "POST", "mode": "no-cors", "credentials": "include", "body": '{"name": "forged"}'}
         page.evaluate("([url, options]) => fetch(url, options).catch(() => {})", [f"{web.url}/api/lot", forged])
-        assert "another site" in web.log and read_selection().lot is None
+        assert "another site" in web.log and read_line_settings().lot is None
 
         page.goto(f"{web.url}/#setup")
         page.click("#log-out")

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from limeline.selection import read_selection
+from limeline.state.line_settings import read_line_settings
 from limeline_app.web.login import COOKIE_S, Login, write_password
 from support import need, refused, run, write_config
 from web.serving import serving
@@ -33,11 +33,11 @@ def test_on_loopback_foreign_hosts_other_sites_and_large_requests_change_nothing
     assert web.get("/metrics", host="other.example").status == 400
     assert web.get("/preview.jpg", sec_fetch_site="cross-site", sec_fetch_dest="image").status == 403
     assert web.get("/static/../login.py").status == 404
-    assert read_selection().lot is None
+    assert read_line_settings().lot is None
 
     linked = web.get("/", host=f"localhost:{web.port}", sec_fetch_site="cross-site", sec_fetch_dest="document")
     assert linked.status == 200 and "frame-ancestors 'none'" in linked.headers["content-security-policy"]
-    assert web.post("/api/lot", {"name": "17"}, origin=web.url).status == 200 and read_selection().lot == "17"
+    assert web.post("/api/lot", {"name": "17"}, origin=web.url).status == 200 and read_line_settings().lot == "17"
     assert "Change from 127.0.0.1: lot {'name': '17'}: done" in web.log
 
 

@@ -7,8 +7,8 @@ from typing import get_args
 import limeline
 import limeline_trainer
 from limeline.capture.light import PROBLEMS
+from limeline.decide.sizing import LIMIT_REASONS
 from limeline.messages import Alarm, State, Verdict
-from limeline.sizing import LIMIT_REASONS
 from limeline_app.web.pages import FOLDER, read_words
 
 EDGE, TRAINER = Path(limeline.__file__).parent, Path(limeline_trainer.__file__).parent
@@ -33,7 +33,7 @@ def test_every_state_fault_reason_and_alarm_has_its_words():
     }
     causes |= found(r'"(camera_[a-z]+)"', EDGE / "capture") | {"status_silent"}
     causes |= found(r'_held\["(\w+)"\]', EDGE, "link.py")
-    reasons = {*LIMIT_REASONS} | found(r'reason="(\w+)"', TRAINER) | found(r'reason="(\w+)"', EDGE, "sizing.py")
+    reasons = {*LIMIT_REASONS} | found(r'reason="(\w+)"', TRAINER) | found(r'reason="(\w+)"', EDGE, "decide/sizing.py")
     reasons |= found(r'uninspected\("(\w+)"', EDGE)
     kinds = {"state": get_args(State), "verdict": get_args(Verdict), "alarm": get_args(Alarm)}
     kinds |= {"cause": causes - {"running"}, "reason": reasons}

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from limeline.crop import CROP_PX, make_crop
+from limeline.crop.square import CROP_PX, make_crop
 from limeline.segment.scale import square
 
 _CANVAS_PX = 136  # a crop fits at any angle

@@ -10,10 +10,10 @@ from sklearn.neighbors import NearestNeighbors
 from torch import nn
 
 from limeline.errors import InputError
-from limeline.progress import Progress
+from limeline.process.progress import Progress
 from limeline_trainer.encoder import MEAN, STD, Weights, hub_weights
 from limeline_trainer.fit import evenly
-from limeline_trainer.paper_training import as_tensor
+from limeline_trainer.paper.training import as_tensor
 
 VGG16 = "timm/vgg16.tv_in1k"
 _VGG_BLOCKS = (2, 2, 3, 3, 3)  # convolutions before each max-pool

@@ -46,7 +46,7 @@ def _download(repository: str) -> Path:
         ) from error
 
 
-class Encoder:
+class FeatureEncoder:
     def __init__(self, graph: Graph, weights: Weights) -> None:
         self._graph, self._weights = graph, weights
 

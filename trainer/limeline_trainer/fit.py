@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from limeline.model.manifest import Check
-from limeline.score import Density
-from limeline_calibration.figures import Figures
+from limeline.score.scorer import Density
+from limeline_calibration.measurements import Measurements
 
 FOLDS = 5
 _RUN = 25
@@ -19,7 +19,7 @@ class Fit:
     errors: list[str]
     density: Density
     checks: list[Check]
-    held_out: Figures  # of each teaching view, from a fit that did not see its fruit
+    held_out: Measurements  # of each teaching view, from a fit that did not see its fruit
     suspects: np.ndarray  # the numbers of the fruit that were left out, as unlike the rest
     losses: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
 

@@ -7,7 +7,7 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
-from limeline.crop import CROP_SHAPE
+from limeline.crop.square import CROP_SHAPE
 from limeline.engine.half import HALF_SAFE
 from limeline.engine.interface import INPUT
 

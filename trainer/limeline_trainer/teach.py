@@ -9,19 +9,20 @@ import numpy as np
 
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.errors import InputError
-from limeline.model.folder import Model, Reference, Taught
+from limeline.model.folder import Model, Reference, TrainedModel
 from limeline.model.manifest import Arch
 from limeline.model.revise import check_destination, save_model
-from limeline.progress import Progress, no_progress
-from limeline.score import measure
+from limeline.process.progress import Progress, no_progress
+from limeline.score.scorer import measure
 from limeline_calibration.calibrate import sample_arrays
 from limeline_calibration.defects import Confirm, newly_passed, refuse, to_store
-from limeline_calibration.figures import Figures
+from limeline_calibration.measurements import Measurements
 from limeline_calibration.sample import Sample
 from limeline_calibration.thresholds import Goal, set_thresholds
-from limeline_trainer import default, paper
+from limeline_trainer.default import fitting as default
 from limeline_trainer.encoder import encoder_weights
 from limeline_trainer.fit import Fit, evenly
+from limeline_trainer.paper import network as paper
 
 log = logging.getLogger(__name__)
 FEWEST_DEFECTS = 5
@@ -29,7 +30,7 @@ _REFERENCE_CROPS = 24
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TeachOptions:
     arch: Arch = "default"
     false_reject_rate: float | None = None
     weights: Path | None = None
@@ -46,7 +47,7 @@ def require_torch(purpose: str) -> None:
         raise InputError(f"{purpose} needs torch. Install limeline's train extra: pip install '.[train]'.")
 
 
-def prepare(lesson: Lesson, folder: Path) -> None:
+def prepare(lesson: TeachOptions, folder: Path) -> None:
     """Find what would stop this teach before any fruit is gathered for it."""
     if lesson.arch == "default":
         encoder_weights(lesson.weights)
@@ -58,14 +59,14 @@ def prepare(lesson: Lesson, folder: Path) -> None:
 def teach(
     sample: Sample,
     folder: Path,
-    lesson: Lesson | None = None,
+    lesson: TeachOptions | None = None,
     progress: Progress = no_progress,
     bad: Sample | None = None,
     confirm: Confirm = refuse,
     marked: Sample | None = None,
 ) -> Model:
     """`bad` are defects to learn from. They are stored, and like `marked` they guard against a worse model."""
-    lesson = lesson or Lesson()
+    lesson = lesson or TeachOptions()
     lesson.goal.require(len(sample))
     if bad is not None and lesson.arch == "paper":
         raise InputError("The paper's network cannot learn from known defects. Leave out --bad or --arch paper.")
@@ -79,21 +80,23 @@ def teach(
     if lesson.goal.min_max:  # the teaching fruit lie in the KDE, so their own densities are the greatest seen
         own = measure(*engine.infer(sample.crops), fit.density)
         both = np.stack([figures.values, own], axis=1).reshape(2 * len(own), -1)
-        figures = Figures(both, np.repeat(figures.fruit, 2), figures.measures)
+        figures = Measurements(both, np.repeat(figures.fruit, 2), figures.measures)
     calibration = set_thresholds(lesson.goal, fit.checks, sample.origin, figures, fit.suspects)
     crops = sample.crops[evenly(len(sample.crops), _REFERENCE_CROPS)]
     reference = Reference(crops, *engine.infer(crops))
-    taught = Taught(lesson.arch, sample.origin, fit.graph, fit.errors, fit.checks, fit.density, reference, fit.losses)
+    taught = TrainedModel(
+        lesson.arch, sample.origin, fit.graph, fit.errors, fit.checks, fit.density, reference, fit.losses
+    )
     if passed := newly_passed(folder, Model("", taught, calibration), marked):
         confirm(passed)
     arrays = sample_arrays(fit.held_out, fit.suspects, sample.keys())
     return save_model(folder, taught, calibration, arrays, to_store(folder, bad))
 
 
-def _fit(sample: Sample, bad: Sample | None, lesson: Lesson, progress: Progress) -> Fit:
+def _fit(sample: Sample, bad: Sample | None, lesson: TeachOptions, progress: Progress) -> Fit:
     if lesson.arch == "default":
         return default.fit(sample, bad, encoder_weights(lesson.weights), lesson.seed, progress)
-    from limeline_trainer.paper_training import train
+    from limeline_trainer.paper.training import train
 
     training = train(sample, lesson.epochs, lesson.seed, progress)
     return paper.fit_density(sample, paper.paper_graph(training.layers), training.losses)

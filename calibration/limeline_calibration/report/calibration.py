@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from limeline.heatmap import Heatmaps
 from limeline.model.folder import read_manifest
 from limeline.model.manifest import Calibration
+from limeline.stills.heatmap import Heatmaps
 from limeline_calibration.calibrate import Proposal
 from limeline_calibration.report.page import Gallery, Report, Table
 from limeline_calibration.report.parts import pictures, verdict_tables

@@ -10,14 +10,14 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
 from limeline.model.manifest import Limit
-from limeline_calibration.figures import Figures
+from limeline_calibration.measurements import Measurements
 
 _COLOURS = {"good": "#2a7f62", "defective": "#d1495b"}
 _AXES = {"reconstruction_error": "Reconstruction error", "log_density": "Log density"}
 Chart = tuple[str, bytes]
 
 
-def charts(good: Figures, bad: Figures | None, limits: list[Limit], old: Sequence[Limit] = ()) -> list[Chart]:
+def charts(good: Measurements, bad: Measurements | None, limits: list[Limit], old: Sequence[Limit] = ()) -> list[Chart]:
     groups = {"good": good, **({"defective": bad} if bad else {})}
     # Each fruit is drawn as its deciding view.
     points = {name: figures.values[figures.worst_views(limits)][:, [0, -1]] for name, figures in groups.items()}

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from limeline.heatmap import Heatmaps
-from limeline.inspector import Inspector
 from limeline.model.folder import Model
-from limeline.progress import Progress, no_progress
+from limeline.process.progress import Progress, no_progress
+from limeline.score.inspector import Inspector
+from limeline.stills.heatmap import Heatmaps
 from limeline_calibration.evaluate import RATES, Estimate, Ranking, classification, confusion, rank
 from limeline_calibration.report.page import Gallery, Report, Table
 from limeline_calibration.report.parts import pictures, verdict_tables

@@ -8,7 +8,7 @@ import cv2
 import jinja2
 import numpy as np
 
-from limeline.storage import write_file
+from limeline.state.storage import write_file
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from pathlib import PurePath
 
 import numpy as np
 
-from limeline.decide import judge
-from limeline.heatmap import Heatmaps
+from limeline.decide.verdict import judge
 from limeline.model.manifest import Limit
-from limeline.score import Scorer
+from limeline.score.scorer import Scorer
+from limeline.stills.heatmap import Heatmaps
 from limeline_calibration.evaluate import classification, confusion
-from limeline_calibration.figures import Figures
+from limeline_calibration.measurements import Measurements
 from limeline_calibration.report.page import Table
 from limeline_calibration.sample import Sample
 
@@ -29,7 +29,7 @@ def verdict_tables(good: np.ndarray, bad: np.ndarray) -> list[Table]:
 
 
 def pictures(
-    sample: Sample, figures: Figures, limits: list[Limit], numbers: Sequence[int] | np.ndarray, heatmaps: Heatmaps
+    sample: Sample, figures: Measurements, limits: list[Limit], numbers: Sequence[int] | np.ndarray, heatmaps: Heatmaps
 ) -> list[tuple[str, np.ndarray]]:
     """The deciding view of each of these fruit, with its heat map."""
     views, scorer, found = figures.worst_views(limits), Scorer(limits, figures.measures), []

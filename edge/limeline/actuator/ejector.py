@@ -11,7 +11,7 @@ from limeline.config.actuator import Timing
 from limeline.messages import Decision
 
 _NOW_S = 5e-5  # closer than this is due, or rounding could ask for ever shorter waits
-Outcome = tuple[str, Decision, dict[str, Any]]
+ShotEvent = tuple[str, Decision, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Ejector:
         shot = Shot(place + (self._timing.distance_mm or self._timing.delay_ms), self._belt.epoch, decision)
         bisect.insort(self._shots, shot, key=lambda shot: (shot.epoch, shot.target))
 
-    def step(self, now_s: float) -> Iterator[Outcome]:
+    def step(self, now_s: float) -> Iterator[ShotEvent]:
         """Open or close the valve, and say what became of each shot that left the queue."""
         while self._shots:
             shot = self._shots[0]

@@ -7,14 +7,14 @@ from typing import Protocol
 
 from limeline.config.actuator import ActuatorConfig
 
-Reading = tuple[float, int | None]
+EncoderCount = tuple[float, int | None]
 """A time on the monotonic clock and the count then, or None if pulses were missed."""
 _PERIOD_S = 0.004
 _BACKLOG = 10_000
 
 
 class Counter(Protocol):
-    def read(self) -> list[Reading]:
+    def read(self) -> list[EncoderCount]:
         """Nothing while the hardware cannot be reached."""
 
     def close(self) -> None: ...
@@ -23,12 +23,12 @@ class Counter(Protocol):
 class Encoder:
     def __init__(self, counter: Counter) -> None:
         self._counter = counter
-        self._readings: deque[Reading] = deque(maxlen=_BACKLOG)
+        self._readings: deque[EncoderCount] = deque(maxlen=_BACKLOG)
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._read, daemon=True)
         self._thread.start()
 
-    def readings(self) -> Iterator[Reading]:
+    def readings(self) -> Iterator[EncoderCount]:
         while self._readings:
             yield self._readings.popleft()
 

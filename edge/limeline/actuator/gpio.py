@@ -3,10 +3,10 @@
 import time
 from typing import Any
 
-from limeline.actuator.encoder import Reading
+from limeline.actuator.encoder import EncoderCount
 from limeline.config.actuator import ActuatorConfig
 from limeline.errors import InputError, first_line
-from limeline.outage import Outage
+from limeline.process.outage import Outage
 
 try:
     import gpiod
@@ -57,7 +57,7 @@ class GpioCounter:
         self._count = self._seqno = 0
         self._outage = Outage(config.chip, "Check the GPIO device")
 
-    def read(self) -> list[Reading]:
+    def read(self) -> list[EncoderCount]:
         now_s = time.monotonic()
         try:
             events = self._request.read_edge_events(_EVENT_BUFFER) if self._request.wait_edge_events(0) else []

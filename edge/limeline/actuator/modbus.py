@@ -10,11 +10,11 @@ from pymodbus.client import ModbusTcpClient
 from pymodbus.exceptions import ModbusException
 from pymodbus.pdu import ModbusPDU
 
-from limeline.actuator.encoder import Reading
+from limeline.actuator.encoder import EncoderCount
 from limeline.config.actuator import ActuatorConfig, EncoderConfig
 from limeline.config.address import split_address
 from limeline.errors import Fault, first_line
-from limeline.outage import Outage
+from limeline.process.outage import Outage
 
 _TIMEOUT_S = 0.2
 _RETRY_S = 0.25
@@ -89,7 +89,7 @@ class ModbusCounter:
         self._words = 1 if config.words == "one" else 2
         self._count: int | None = None
 
-    def read(self) -> list[Reading]:
+    def read(self) -> list[EncoderCount]:
         config, client, asked_s = self._config, self._peer.client, time.monotonic()
         request = client.read_input_registers if config.table == "input" else client.read_holding_registers
         answer = self._peer.ask(request, config.register_address, count=self._words, device_id=config.unit)

@@ -7,11 +7,11 @@ from contextlib import ExitStack, closing
 from limeline.actuator.controller import Actuator, Event, Levels
 from limeline.actuator.encoder import open_encoder
 from limeline.actuator.outputs import open_output, wire
-from limeline.bus import Subscriber
+from limeline.bus.sockets import Subscriber
 from limeline.config.actuator import ActuatorConfig
 from limeline.config.bus import BusConfig
 from limeline.messages import Decision
-from limeline.watchdog import Watchdog
+from limeline.process.watchdog import Watchdog
 
 
 def run_actuator(

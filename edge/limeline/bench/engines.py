@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from limeline.engine.choose import score_gap
 from limeline.engine.cpu import OnnxRuntimeEngine
-from limeline.inspector import Inspector
-from limeline.score import measure
+from limeline.score.inspector import Inspector
+from limeline.score.parity import score_gap
+from limeline.score.scorer import measure
 
 _BATCHES = (1, 4, 16, 64, 256)
 

@@ -12,9 +12,9 @@ import numpy as np
 from limeline.capture.playback import Playback
 from limeline.capture.recording import open_video
 from limeline.config.vision import LineConfig, SegmenterName
-from limeline.inspector import Inspector
 from limeline.pipeline import Pipeline
-from limeline.stages import Stages
+from limeline.process.stage_timer import StageTimer
+from limeline.score.inspector import Inspector
 
 _MOST_CROPS = 1000
 
@@ -31,7 +31,7 @@ def bench_line(inspector: Inspector, video: Path, segmenter: SegmenterName) -> t
     def spend(stage: str, seconds: float) -> None:
         spent[-1][stage] += seconds
 
-    stages = Stages(time.perf_counter, spend)
+    stages = StageTimer(time.perf_counter, spend)
     pipeline = Pipeline(inspector, LineConfig(), stages=stages)
     pipeline.watcher.segmenter = segmenter
     crops: list[np.ndarray] = []

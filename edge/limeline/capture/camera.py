@@ -15,7 +15,7 @@ _EXACT = ("width_px", "height_px", "pixel_format", "trigger")
 Setting = float | str
 
 
-class Shot(NamedTuple):
+class Grab(NamedTuple):
     image: np.ndarray
     stamp: float | None = None
     """The stream's own time, given only where its codec may repeat the picture of a still scene."""
@@ -32,7 +32,7 @@ class ReadBack:
 class Camera(Protocol):
     read_back: ReadBack
 
-    def grab(self) -> Shot | None:
+    def grab(self) -> Grab | None:
         """Wait for the next picture. None if the camera has gone, and must be opened again."""
 
     def close(self) -> None: ...

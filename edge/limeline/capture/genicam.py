@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from limeline.capture.aravis import AravisError, call
-from limeline.capture.camera import ReadBack, Setting, Shot, agrees, check_settings, patience_s
+from limeline.capture.camera import Grab, ReadBack, Setting, agrees, check_settings, patience_s
 from limeline.config.camera import CameraConfig
 from limeline.errors import InputError, first_line
 
@@ -52,7 +52,7 @@ class GenicamCamera:
             self.close()
             raise
 
-    def grab(self) -> Shot | None:
+    def grab(self) -> Grab | None:
         deadline_s = time.monotonic() + patience_s(self._config)
         with contextlib.suppress(AravisError):
             while time.monotonic() < deadline_s:
@@ -62,7 +62,7 @@ class GenicamCamera:
                     image = self._image(buffer)
                     call("arv_stream_push_buffer", self._stream, buffer)
                     if image is not None:
-                        return Shot(image)
+                        return Grab(image)
         return None
 
     def close(self) -> None:

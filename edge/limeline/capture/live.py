@@ -14,7 +14,7 @@ from limeline.capture.light import LightCheck
 from limeline.capture.repeats import RepeatCheck
 from limeline.config.camera import CameraConfig
 from limeline.errors import Fault, InputError
-from limeline.outage import Outage
+from limeline.process.outage import Outage
 
 log = logging.getLogger(__name__)
 _FIRST_FRAME_S = 2.0

@@ -5,7 +5,7 @@ import time
 
 import cv2
 
-from limeline.capture.camera import ReadBack, Shot, patience_s
+from limeline.capture.camera import Grab, ReadBack, patience_s
 from limeline.capture.names import without_secrets
 from limeline.config.camera import CameraConfig
 from limeline.errors import InputError
@@ -28,7 +28,7 @@ class OpenCvCamera:
         self.video, self.read_back = video, read_back or ReadBack()
         self._repeats, self._timeout_s = repeats, timeout_s
 
-    def grab(self) -> Shot | None:
+    def grab(self) -> Grab | None:
         asked_s = time.monotonic()
         try:
             readable, image = self.video.read()
@@ -37,7 +37,7 @@ class OpenCvCamera:
         # On a timeout FFmpeg gives up the old pictures that its decoder still holds, as if they were new.
         if not readable or image is None or time.monotonic() - asked_s >= self._timeout_s:
             return None
-        return Shot(image, self.video.get(cv2.CAP_PROP_POS_MSEC) if self._repeats else None)
+        return Grab(image, self.video.get(cv2.CAP_PROP_POS_MSEC) if self._repeats else None)
 
     def close(self) -> None:
         self.video.release()

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from limeline.capture.frame import Frame, check_frame_size
+from limeline.capture.images import read_image, require_images
 from limeline.errors import InputError
-from limeline.images import read_image, require_images
 
 log = logging.getLogger(__name__)
 _FPS_IF_UNSTATED = 30.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from limeline.capture.camera import Shot
+from limeline.capture.camera import Grab
 
 _FROZEN_S = 1.5
 _ROW_STEP = 16  # one row from each of a codec's blocks
@@ -14,10 +14,10 @@ class RepeatCheck:
     def __init__(self, frozen: bool) -> None:
         self.frozen = frozen
         self.stuck = False  # it has repeated for long enough on this connection to try another
-        self._last: Shot | None = None
+        self._last: Grab | None = None
         self._changed_s = 0.0
 
-    def add(self, shot: Shot, now_s: float) -> None:
+    def add(self, shot: Grab, now_s: float) -> None:
         last, self._last = self._last, shot
         if last is None:
             self._changed_s = now_s

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 
-from limeline.cores import CORES
 from limeline.engine.interface import Outputs
 from limeline.errors import Fault, first_line
+from limeline.process.cores import CORES
 
 # A few crops' feature maps fit the processor's cache. A large batch in one call is slower, and far larger.
 _CHUNK = 2

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from limeline.errors import Fault, first_line
-from limeline.storage import state_folder, write_atomically
+from limeline.state.storage import state_folder, write_atomically
 
 log = logging.getLogger(__name__)
 # A change of batch size is slow, and a size's first use may take seconds. So batches are padded to a few.

@@ -20,7 +20,7 @@ from limeline.model.manifest import (
     Revision,
     StoredFile,
 )
-from limeline.score import Density
+from limeline.score.scorer import Density
 
 MANIFEST = "manifest.json"
 Arrays = dict[str, np.ndarray]
@@ -36,7 +36,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Taught:
+class TrainedModel:
     """What teaching makes: all of a model but its thresholds."""
 
     arch: Arch
@@ -56,7 +56,7 @@ class Taught:
 @dataclass(frozen=True)
 class Model:
     id: str
-    taught: Taught
+    taught: TrainedModel
     calibration: Calibration
 
     @property
@@ -68,7 +68,7 @@ def load_model(folder: Path, revision: Revision | None = None) -> Model:
     """The model in force, or as it was at a revision."""
     revision = revision or read_manifest(folder).history[-1]
     network, arrays = revision.network, read_arrays(folder, revision.network.arrays)
-    taught = Taught(
+    taught = TrainedModel(
         network.arch,
         network.origin,
         _read(folder, network.graph),

@@ -16,9 +16,9 @@ import numpy as np
 from filelock import FileLock
 
 from limeline.errors import InputError, first_line
-from limeline.model.folder import MANIFEST, Arrays, Model, Taught, load_model, read_manifest
+from limeline.model.folder import MANIFEST, Arrays, Model, TrainedModel, load_model, read_manifest
 from limeline.model.manifest import Calibration, Manifest, Network, Revision, StoredFile
-from limeline.storage import write_atomically
+from limeline.state.storage import write_atomically
 
 
 def check_destination(folder: Path) -> None:
@@ -27,7 +27,9 @@ def check_destination(folder: Path) -> None:
         pass
 
 
-def save_model(folder: Path, taught: Taught, calibration: Calibration, sample: Arrays, defects: Arrays | None) -> Model:
+def save_model(
+    folder: Path, taught: TrainedModel, calibration: Calibration, sample: Arrays, defects: Arrays | None
+) -> Model:
     arrays = {"points": taught.density.points, "bandwidth": taught.density.bandwidth, "losses": taught.losses}
     with _history(folder) as history:
         network = Network(

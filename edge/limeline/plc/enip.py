@@ -12,9 +12,9 @@ from pylogix import PLC
 from limeline.config.address import split_address
 from limeline.config.plc import PlcConfig
 from limeline.errors import first_line
-from limeline.outage import Outage
-from limeline.plc.exchange import Exchange, Fruit
-from limeline.plc.layout import STATES, Control, Report, Result
+from limeline.plc.exchange import Exchange, TrackedResult
+from limeline.plc.layout import STATES, Control, PlcInputs, Result
+from limeline.process.outage import Outage
 
 log = logging.getLogger(__name__)
 _TIMEOUT_S = 0.5
@@ -33,7 +33,7 @@ class EnipBridge:
     async def start(self) -> None:
         log.info("Writing %s in the PLC at %s.", self._config.report_tag, self._config.address)
 
-    async def update(self, fruit: list[Fruit]) -> None:
+    async def update(self, fruit: list[TrackedResult]) -> None:
         """This blocks while the PLC is slow. The bus keeps what comes meanwhile, with its times."""
         if time.monotonic() < self._next_s:
             return
@@ -60,7 +60,7 @@ class EnipBridge:
             report = self._exchange.report(time.monotonic())
             summary = report.summary._replace(running=0, state=STATES.index("fault"), bits=0, waiting=0)
             with contextlib.suppress(OSError, ValueError, struct.error):
-                self._write(Report(summary, [Result()] * len(report.results)))
+                self._write(PlcInputs(summary, [Result()] * len(report.results)))
         self._disconnect()
 
     def _connect(self) -> Any:
@@ -72,7 +72,7 @@ class EnipBridge:
             self._plc.Close()
         self._plc = None
 
-    def _write(self, report: Report) -> None:
+    def _write(self, report: PlcInputs) -> None:
         _succeeded(self._plc.Write(self._config.report_tag, report.integers(), _DINT))
 
 

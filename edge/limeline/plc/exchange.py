@@ -10,7 +10,7 @@ from limeline.config.plc import PlcConfig
 from limeline.link import Link
 from limeline.messages import Alarm, Decision, Status
 from limeline.plc import layout
-from limeline.plc.layout import Bits, Control, Faults, Flags, Report, Requests, Result, Summary, narrow, wide
+from limeline.plc.layout import Bits, Control, Faults, Flags, PlcInputs, Requests, Result, Summary, narrow, wide
 from limeline.plc.orders import Orders
 from limeline.plc.results import ResultQueue
 
@@ -19,7 +19,7 @@ _COAST_S = 2.0
 
 
 @dataclass(frozen=True)
-class Fruit:
+class TrackedResult:
     decision: Decision
     exposed_s: float
     expires_s: float
@@ -32,7 +32,7 @@ class Fruit:
 class Exchange:
     def __init__(self, config: PlcConfig, bus: BusConfig, first_id: int = 1) -> None:
         self.link, self.orders = Link(bus), Orders(config)
-        self.queue: ResultQueue[Fruit] = ResultQueue(config.queue_depth, config.handshake, first_id)
+        self.queue: ResultQueue[TrackedResult] = ResultQueue(config.queue_depth, config.handshake, first_id)
         self.malformed = 0
         self._config = config
         self._belt = VisionBelt(_COAST_S)
@@ -41,7 +41,7 @@ class Exchange:
         self._control = Control()
         self._heard = False
 
-    def hear(self, message: Decision | Status, now_s: float) -> Fruit | None:
+    def hear(self, message: Decision | Status, now_s: float) -> TrackedResult | None:
         """Returns the fruit, if the message is news of one."""
         lost = self.link.lost
         heard = self.link.hear(message, now_s)
@@ -56,7 +56,7 @@ class Exchange:
             return None
         offset_mm = message.offset_px * belt.mm_per_px if belt.mm_per_px and message.offset_px is not None else None
         armed, position_mm = self.link.running(heard.sent_s), belt.place(message, exposed_s)
-        fruit = Fruit(message, exposed_s, heard.expires_s, armed, offset_mm, position_mm, belt.epoch)
+        fruit = TrackedResult(message, exposed_s, heard.expires_s, armed, offset_mm, position_mm, belt.epoch)
         self._verdicts[message.verdict] += 1
         if message.eject or not self._config.rejects_only:
             self.queue.add(fruit)
@@ -102,12 +102,12 @@ class Exchange:
             dropped_frames=wide(status.dropped if status else None),
         )
 
-    def report(self, now_s: float) -> Report:
+    def report(self, now_s: float) -> PlcInputs:
         """The results in it count as shown to the PLC."""
         results = [self.result(fruit, now_s, result_id) for result_id, fruit in self.queue.show()]
-        return Report(self.summary(now_s), results + [Result()] * (layout.WINDOW - len(results)))
+        return PlcInputs(self.summary(now_s), results + [Result()] * (layout.WINDOW - len(results)))
 
-    def result(self, fruit: Fruit, now_s: float, result_id: int = 0) -> Result:
+    def result(self, fruit: TrackedResult, now_s: float, result_id: int = 0) -> Result:
         decision, expired = fruit.decision, now_s > fruit.expires_s
         flags = {
             Flags.EJECT: decision.eject and fruit.armed and not expired,

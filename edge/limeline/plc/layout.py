@@ -93,7 +93,7 @@ class Control(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Report:
+class PlcInputs:
     summary: Summary
     results: list[Result]
     """Always WINDOW long, oldest first. An empty place has the id 0."""

@@ -9,8 +9,8 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 
 from limeline.config.address import split_address
 from limeline.config.plc import PlcConfig
-from limeline.plc.exchange import Exchange, Fruit
-from limeline.plc.layout import WINDOW, Control, Report, Result
+from limeline.plc.exchange import Exchange, TrackedResult
+from limeline.plc.layout import WINDOW, Control, PlcInputs, Result
 from limeline.plc.service import check_can_listen
 
 log = logging.getLogger(__name__)
@@ -24,8 +24,8 @@ class ModbusBridge:
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it would dump every bad frame
         self._exchange, self._address = exchange, config.modbus.address
         summary = exchange.summary(time.monotonic())
-        self._summary_registers = len(Report(summary, []).registers())
-        sizes = _CONTROL_REGISTERS, len(Report(summary, [Result()] * WINDOW).registers())
+        self._summary_registers = len(PlcInputs(summary, []).registers())
+        sizes = _CONTROL_REGISTERS, len(PlcInputs(summary, [Result()] * WINDOW).registers())
         holding, inputs = ([SimData(0, count=size, values=0, datatype=DataType.REGISTERS)] for size in sizes)
         no_bits = [SimData(0, values=False, datatype=DataType.BITS)]  # pymodbus insists on all four tables
         device = SimDevice(0, (no_bits, no_bits, holding, inputs), action=self._answer)  # 0 answers to any unit id
@@ -36,7 +36,7 @@ class ModbusBridge:
         await self._server.serve_forever(background=True)
         log.info("Serving Modbus TCP on %s.", self._address)
 
-    async def update(self, fruit: list[Fruit]) -> None:
+    async def update(self, fruit: list[TrackedResult]) -> None:
         """Nothing to do: the registers are worked out as they are read, so ages and positions are fresh."""
 
     async def close(self) -> None:
@@ -50,7 +50,7 @@ class ModbusBridge:
         if function == _READ_INPUTS:
             now_s = time.monotonic()
             wants_results = address + count > self._summary_registers
-            report = self._exchange.report(now_s) if wants_results else Report(self._exchange.summary(now_s), [])
+            report = self._exchange.report(now_s) if wants_results else PlcInputs(self._exchange.summary(now_s), [])
             values = report.registers()
             registers[: len(values)] = values
         elif written:

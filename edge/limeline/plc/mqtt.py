@@ -16,8 +16,8 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from limeline.config.address import split_address
 from limeline.config.plc import MqttConfig, PlcConfig
 from limeline.errors import InputError, first_line
-from limeline.outage import Outage
-from limeline.plc.exchange import Exchange, Fruit
+from limeline.plc.exchange import Exchange, TrackedResult
+from limeline.process.outage import Outage
 
 log = logging.getLogger(__name__)
 _HEALTH_S = 1.0
@@ -53,7 +53,7 @@ class MqttBridge:
         self._client.loop_start()
         log.info("Publishing under %s to %s.", self._root, self._config.address)
 
-    async def update(self, fruit: list[Fruit]) -> None:
+    async def update(self, fruit: list[TrackedResult]) -> None:
         for decision in (one.decision for one in fruit):
             sent = self._client.publish(f"{self._root}/{decision.topic.replace('.', '/')}", decision.to_json(), qos=1)
             self._unsent += sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE

@@ -4,10 +4,10 @@ import logging
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from limeline import selection
 from limeline.config.plc import PlcConfig
 from limeline.errors import InputError, LimelineError, first_line
 from limeline.plc.layout import OrderState
+from limeline.state import line_settings
 
 log = logging.getLogger(__name__)
 _MOST_WAITING = 8
@@ -68,11 +68,11 @@ class Orders:
                 raise InputError(f"There is no recipe number {recipe}. They count from 1: {known}.")
             recipe = known[recipe - 1]
         if recipe is not None:
-            selection.switch_recipe(recipe)
+            line_settings.switch_recipe(recipe)
             log.info("The PLC chose the recipe %r.", recipe)
         if lot is not None:
-            selection.start_lot(lot)
+            line_settings.start_lot(lot)
             log.info("The PLC started the lot %r.", lot)
 
     def _recipes(self) -> list[str]:
-        return list(self._config.recipes) or selection.list_recipes()
+        return list(self._config.recipes) or line_settings.list_recipes()

@@ -10,14 +10,14 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Protocol
 
-from limeline.bus import Subscriber
+from limeline.bus.sockets import Subscriber
 from limeline.config.address import split_address
 from limeline.config.bus import BusConfig
 from limeline.config.plc import PlcConfig
 from limeline.errors import InputError, first_line
-from limeline.plc.exchange import Exchange, Fruit
+from limeline.plc.exchange import Exchange, TrackedResult
 from limeline.plc.layout import INT_MAX
-from limeline.watchdog import Watchdog
+from limeline.process.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
 _TURN_S = 0.005
@@ -26,7 +26,7 @@ _TURN_S = 0.005
 class Bridge(Protocol):
     async def start(self) -> None: ...
 
-    async def update(self, fruit: list[Fruit]) -> None:
+    async def update(self, fruit: list[TrackedResult]) -> None:
         """Called on every turn, with the fruit decided since the last."""
 
     async def close(self) -> None: ...

@@ -4,7 +4,7 @@ import itertools
 import sqlite3
 from pathlib import Path
 
-from limeline.storage import state_folder
+from limeline.state.storage import state_folder
 
 VERSION = 1
 PERIOD_S = 900  # of a tally

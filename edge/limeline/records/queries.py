@@ -10,11 +10,11 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
-from limeline.crop import CROP_SHAPE
+from limeline.crop.square import CROP_SHAPE
+from limeline.decide.sizing import LIMIT_REASONS
 from limeline.errors import InputError, first_line
 from limeline.model.folder import Model
 from limeline.records.database import FIELDS, PERIOD_S, connect, last_id, records_path
-from limeline.sizing import LIMIT_REASONS
 
 Label = Literal["good", "bad"]
 Row = dict[str, Any]

@@ -18,8 +18,8 @@ from limeline.errors import first_line
 from limeline.messages import Alarm, Decision
 from limeline.pipeline import Outcome
 from limeline.records.database import FIELDS, PERIOD_S, connect, prune, records_path
-from limeline.score import extremes
-from limeline.signals import COLLECTING
+from limeline.score.scorer import extremes
+from limeline.state.live_requests import COLLECTING
 
 log = logging.getLogger(__name__)
 _BACKLOG, _PICTURE_BACKLOG = 20_000, 300

@@ -8,7 +8,7 @@ import numpy as np
 
 from limeline.capture.recording import Recording
 from limeline.config.sim import SimConfig
-from limeline.sim.cutouts import Cutout
+from limeline.sim.cutouts import PhotoBody
 from limeline.sim.debris import DEBRIS, Debris
 from limeline.sim.layout import Layout, TrueFruit
 from limeline.sim.limes import Lime
@@ -21,9 +21,9 @@ class _Sprite:
     def __init__(self, fruit: TrueFruit, config: SimConfig) -> None:
         rng = np.random.default_rng([config.seed, fruit.id, 1])
         self.fruit = fruit
-        self.body: Cutout | Debris | Lime
+        self.body: PhotoBody | Debris | Lime
         if fruit.cutout:
-            self.body = Cutout(fruit.cutout, fruit.size_px, rng)
+            self.body = PhotoBody(fruit.cutout, fruit.size_px, rng)
         elif fruit.defect in DEBRIS:
             self.body = Debris(str(fruit.defect), fruit.size_px, rng)
         else:

@@ -5,11 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from limeline.capture.images import read_image
 from limeline.errors import InputError
-from limeline.images import read_image
 
 
-class Cutout:
+class PhotoBody:
     def __init__(self, path: Path, size_px: float, rng: np.random.Generator) -> None:
         image = read_image(path)
         points = cv2.findNonZero((image[..., 3] > 127).view(np.uint8)) if image.shape[2] == 4 else None

@@ -7,10 +7,10 @@ import cv2
 
 from limeline.config.sim import SimConfig
 from limeline.errors import InputError
-from limeline.progress import Progress, no_progress
+from limeline.process.progress import Progress, no_progress
 from limeline.sim.camera import Simulator
 from limeline.sim.layout import Layout
-from limeline.storage import write_file
+from limeline.state.storage import write_file
 
 _CODECS = {".avi": "MJPG", ".mp4": "mp4v"}
 _USUAL_FRUIT = 200

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from limeline.capture.images import require_images
 from limeline.config.sim import SimConfig
 from limeline.errors import InputError
-from limeline.images import require_images
 from limeline.sim.debris import DEBRIS
 from limeline.sim.limes import DEFECTS
 from limeline.sim.motion import Motion

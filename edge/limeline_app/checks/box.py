@@ -11,7 +11,7 @@ from huggingface_hub import try_to_load_from_cache
 from limeline.config.actuator import ActuatorConfig
 from limeline.config.vision import RecordsConfig
 from limeline.errors import InputError, first_line
-from limeline.storage import state_folder
+from limeline.state.storage import state_folder
 from limeline_app.checks.finding import Finding, judged
 from limeline_trainer.encoder import REPOSITORY
 

@@ -13,7 +13,7 @@ from limeline.capture.names import kind_of
 from limeline.capture.picture import brightness, clipping, sharpness
 from limeline.capture.v4l2 import stable_paths
 from limeline.config.camera import CameraConfig
-from limeline.crop import CROP_PX
+from limeline.crop.square import CROP_PX
 from limeline_app.checks.finding import Finding, judged
 from limeline_app.checks.observation import Observation
 

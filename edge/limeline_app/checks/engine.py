@@ -6,12 +6,12 @@ from contextlib import closing
 from pathlib import Path
 
 from limeline.bench.engines import time_batch
-from limeline.engine.choose import backends_present, score_gap
 from limeline.engine.gpu import Gpu
 from limeline.errors import Fault
-from limeline.inspector import Inspector
 from limeline.model.folder import Model
-from limeline.views import VIEWS
+from limeline.score.inspector import Inspector
+from limeline.score.parity import backends_present, score_gap
+from limeline.track.views import VIEWS
 from limeline_app.checks.finding import Finding, judged
 
 JETPACK_RELEASE = Path("/etc/nv_tegra_release")

@@ -9,7 +9,7 @@ import numpy as np
 from limeline.config.load import Config
 from limeline.errors import LimelineError
 from limeline.model.folder import MANIFEST, load_model
-from limeline.selection import active_model_folder
+from limeline.state.line_settings import active_model_folder
 from limeline_app.checks.box import check_disk, check_gpio, check_weights
 from limeline_app.checks.camera import check_camera, check_gstreamer, no_camera
 from limeline_app.checks.engine import check_engines, check_gpu

@@ -14,9 +14,9 @@ from limeline.capture.picture import clipping
 from limeline.capture.playback import Playback
 from limeline.capture.source import open_source
 from limeline.config.load import Config
-from limeline.fruit import Fruit
+from limeline.crop.watcher import Watcher
 from limeline.sim.camera import Simulator
-from limeline.watch import Watcher
+from limeline.track.fruit import Fruit
 
 _SETTLING_S = 0.5  # a stream starts with a burst of the frames that were held while it opened
 

@@ -17,7 +17,7 @@ import cv2
 from limeline.capture.names import without_secrets
 from limeline.errors import InputError, first_line
 from limeline.model.folder import read_manifest
-from limeline.storage import write_file
+from limeline.state.storage import write_file
 from limeline_app.checks.engine import JETPACK_RELEASE
 from limeline_app.checks.examination import Examination
 from limeline_app.checks.finding import Finding

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from limeline import selection
 from limeline.model.folder import read_manifest
 from limeline.model.revise import roll_back
 from limeline.records.queries import Label, Records
+from limeline.state import line_settings
 from limeline_app.web.fruit import would_pass
 from limeline_app.web.guard import Refused
 from limeline_app.web.live import followed, model_folder
@@ -54,7 +54,7 @@ class Lot(Change):
     name: str
 
     def make(self, line: Line) -> None:
-        selection.start_lot(self.name)
+        line_settings.start_lot(self.name)
 
 
 class Recipe(Change):
@@ -62,19 +62,19 @@ class Recipe(Change):
 
     def make(self, line: Line) -> None:
         line.teaching.require_idle()  # or the next recipe's fruit would teach this one
-        if (outlook := followed(line.reading)) and outlook.pinned:
+        if (live_view := followed(line.reading)) and live_view.pinned:
             raise _pinned()
-        selection.switch_recipe(self.name)
+        line_settings.switch_recipe(self.name)
 
 
 class Lanes(Change):
     edges_px: list[float] | None
 
     def make(self, line: Line) -> None:
-        selection.set_lanes(self.edges_px)
+        line_settings.set_lanes(self.edges_px)
 
 
-class WhatIf(Change):
+class WhatIfQuery(Change):
     rate: Rate
 
     def make(self, line: Line) -> Answer:
@@ -119,15 +119,15 @@ class Teach(Change):
     marked: bool = False
 
     def make(self, line: Line) -> None:
-        if not (outlook := followed(line.reading)):
+        if not (live_view := followed(line.reading)):
             raise Refused(409, "not_watching", "edge-run is not running, so no fruit can be seen. Start it.")
-        if outlook.pinned and self.recipe is not None:
+        if live_view.pinned and self.recipe is not None:
             raise _pinned()
-        typed = selection.read_selection().recipe if self.recipe is None else self.recipe
-        recipe = None if outlook.pinned else selection.clean_name(typed)
-        if self.recipe is not None and recipe in selection.list_recipes():
+        typed = line_settings.read_line_settings().recipe if self.recipe is None else self.recipe
+        recipe = None if live_view.pinned else line_settings.clean_name(typed)
+        if self.recipe is not None and recipe in line_settings.list_recipes():
             raise Refused(409, "recipe_exists", f"There is a recipe {recipe!r}. Choose another name, or switch to it.")
-        folder = selection.make_recipe_folder(recipe) if recipe else outlook.folder
+        folder = line_settings.make_recipe_folder(recipe) if recipe else live_view.folder
         switch_to = recipe if self.recipe else None
         line.teaching.start(Job(folder=folder, fruit=self.fruit, marked=self.marked, switch_to=switch_to))
 
@@ -144,7 +144,7 @@ CHANGES: dict[str, type[Change]] = {
     "lot": Lot,
     "recipe": Recipe,
     "lanes": Lanes,
-    "what-if": WhatIf,
+    "what-if": WhatIfQuery,
     "apply": Apply,
     "roll-back": RollBack,
     "teach": Teach,

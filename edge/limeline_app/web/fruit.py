@@ -11,11 +11,11 @@ import numpy as np
 
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.errors import LimelineError
-from limeline.heatmap import SIDE_PX, Heatmaps
-from limeline.inspector import Inspector
 from limeline.model.folder import Model, load_model, read_manifest
 from limeline.model.manifest import Revision
 from limeline.records.queries import Records, Row
+from limeline.score.inspector import Inspector
+from limeline.stills.heatmap import SIDE_PX, Heatmaps
 from limeline_calibration.sample import Sample
 
 _POINTS, _THUMBNAILS = 400, 24

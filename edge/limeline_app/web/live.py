@@ -8,8 +8,8 @@ from typing import Any
 
 from limeline.errors import InputError
 from limeline.model.folder import MANIFEST, read_manifest
-from limeline.selection import active_model_folder, list_recipes, read_selection
-from limeline.signals import PREVIEW, WATCHING, Outlook, is_fresh, live_path, read_outlook
+from limeline.state.line_settings import active_model_folder, list_recipes, read_line_settings
+from limeline.state.live_requests import PREVIEW, WATCHING, LiveView, is_fresh, live_path, read_live_view
 from limeline_app.web.guard import Refused
 from limeline_app.web.monitor import Reading
 from limeline_calibration.thresholds import Goal
@@ -20,15 +20,15 @@ _PATIENCE_S, _HISTORY = 3.0, 6
 
 def line_state(reading: Reading) -> dict[str, Any]:
     WATCHING.ask()
-    status, outlook = reading.live, read_outlook()
+    status, live_view = reading.live, read_live_view()
     state: dict[str, Any] = {"state": reading.state, "reason": reading.reason, "alarms": []}
     with contextlib.suppress(InputError):  # edge-run raises an alarm for it, and the state must still show
-        state |= read_selection().model_dump(include={"recipe", "lot"})
+        state |= read_line_settings().model_dump(include={"recipe", "lot"})
     if status:
         state |= status.model_dump(include={"alarms", "model", "backend", "recipe", "fruit_needed", "mm_per_px"})
     return state | {
-        "outlook": outlook and outlook.model_dump(exclude={"folder", "scene"}),
-        "lanes": _lanes(reading, outlook),
+        "live_view": live_view and live_view.model_dump(exclude={"folder", "scene"}),
+        "lanes": _lanes(reading, live_view),
     }
 
 
@@ -39,13 +39,13 @@ def preview() -> bytes | None:
     return None
 
 
-def followed(reading: Reading) -> Outlook | None:
+def followed(reading: Reading) -> LiveView | None:
     """None if edge-run is not running. If it is, a guess at its model folder could change the wrong model."""
     deadline_s = time.monotonic() + _PATIENCE_S
     while not reading.silent and time.monotonic() < deadline_s:
         WATCHING.ask()
-        if outlook := read_outlook():
-            return outlook
+        if live_view := read_live_view():
+            return live_view
         time.sleep(0.05)
     if not reading.silent:
         raise Refused(
@@ -55,8 +55,8 @@ def followed(reading: Reading) -> Outlook | None:
 
 
 def model_folder(reading: Reading) -> Path:
-    outlook = followed(reading)
-    return outlook.folder if outlook and outlook.pinned else active_model_folder()
+    live_view = followed(reading)
+    return live_view.folder if live_view and live_view.pinned else active_model_folder()
 
 
 def model_state(reading: Reading) -> dict[str, Any]:
@@ -78,10 +78,10 @@ def model_state(reading: Reading) -> dict[str, Any]:
     }
 
 
-def _lanes(reading: Reading, outlook: Outlook | None) -> list[dict[str, Any]]:
+def _lanes(reading: Reading, live_view: LiveView | None) -> list[dict[str, Any]]:
     """Over the last minute. A lane with no fruit is shown too, since that may be what is wrong."""
     counts = sum(reading.recent, Counter())
-    drawn = range(len(outlook.lane_edges_px) + 1 if outlook else 0)
+    drawn = range(len(live_view.lane_edges_px) + 1 if live_view else 0)
     lanes = []
     for lane in sorted({*drawn, *(lane for lane, _ in counts)}):
         fruit = counts[lane, "accept"] + counts[lane, "reject"] + counts[lane, "uninspected"]

@@ -13,7 +13,7 @@ from prometheus_client.utils import floatToGoString
 
 from limeline.messages import Alarm, State, Status, Verdict
 from limeline.records.database import records_path
-from limeline.storage import state_folder
+from limeline.state.storage import state_folder
 from limeline_app.web.monitor import AGE_BUCKETS_S, Monitor, Reading
 
 

@@ -7,7 +7,7 @@ import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
-from limeline.bus import Subscriber
+from limeline.bus.sockets import Subscriber
 from limeline.config.bus import BusConfig
 from limeline.link import Link
 from limeline.messages import Decision, State, Status, Verdict

@@ -13,7 +13,7 @@ from limeline.config.address import split_address
 from limeline.config.bus import BusConfig
 from limeline.config.web import WebConfig
 from limeline.errors import InputError, first_line
-from limeline_app.command import stop_on_signals
+from limeline_app.terminal.command import stop_on_signals
 from limeline_app.web.guard import Guard
 from limeline_app.web.login import Login
 from limeline_app.web.monitor import Monitor

@@ -18,10 +18,10 @@ from starlette.staticfiles import StaticFiles
 from limeline.config.web import WebConfig
 from limeline.errors import Fault, LimelineError
 from limeline.messages import Verdict
-from limeline.signals import WATCHING
-from limeline.watchdog import Watchdog
+from limeline.process.watchdog import Watchdog
+from limeline.state.live_requests import WATCHING
 from limeline_app.web import fruit, live, reports
-from limeline_app.web.changes import CHANGES, Line, WhatIf
+from limeline_app.web.changes import CHANGES, Line, WhatIfQuery
 from limeline_app.web.guard import Refused, client_of, cookie_name
 from limeline_app.web.login import COOKIE_S, Login
 from limeline_app.web.metrics import make_registry
@@ -123,7 +123,7 @@ class Site:
             outcome = f"refused: {error}"
             raise
         finally:
-            if not isinstance(change, WhatIf):
+            if not isinstance(change, WhatIfQuery):
                 fields = {"change": name, "asked": change.model_dump(), "client": client, "outcome": outcome}
                 log.info("Change from %s: %s %a: %s", client, name, fields["asked"], outcome, extra={"fields": fields})
         return JSONResponse(answer or {})

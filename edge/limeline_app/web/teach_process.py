@@ -13,8 +13,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from limeline.errors import LimelineError
-from limeline.selection import switch_recipe
-from limeline_app.logs import set_up_logs
+from limeline.state.line_settings import switch_recipe
+from limeline_app.terminal.logs import set_up_logs
 from limeline_app.web.fruit import would_pass
 from limeline_calibration import line
 from limeline_calibration.sample import Sample
@@ -84,16 +84,16 @@ class _Page:
 
 
 def _teach(job: Job, page: _Page) -> dict[str, Any]:
-    from limeline_trainer.teach import FEWEST_DEFECTS, Lesson, prepare, teach
+    from limeline_trainer.teach import FEWEST_DEFECTS, TeachOptions, prepare, teach
 
-    prepare(Lesson(), job.folder)
+    prepare(TeachOptions(), job.folder)
     sample = line.next_fruit(job.fruit, page.progress, page.cancelled)
     page.report(step="fitting")
     defects, bad = line.marked(job.folder, "bad"), None
     if job.marked:
         sample += line.marked(job.folder, "good")
         bad = defects if len(defects) >= FEWEST_DEFECTS else None
-    model = teach(sample, job.folder, Lesson(), page.progress, bad, page.confirm, defects)
+    model = teach(sample, job.folder, TeachOptions(), page.progress, bad, page.confirm, defects)
     if job.switch_to:
         switch_recipe(job.switch_to)
     return {"model": model.id, "fruit": len(sample), "rate": model.calibration.false_rejects.expected}

@@ -3,14 +3,14 @@
 import { $, action, ask, number, percent, post, request, say, shape } from "./page.js";
 
 const MOST_LANES = 64;
-let outlook = null;
+let view = null;
 let draft = null; // lane edges that are not saved yet
 let held = null; // the index of the edge under the finger
 
-const level = () => ["right", "left"].includes(outlook.direction);
-const across = () => (level() ? outlook.height_px : outlook.width_px);
+const level = () => ["right", "left"].includes(view.direction);
+const across = () => (level() ? view.height_px : view.width_px);
 const editing = () => $("tabs").className === "camera";
-const edges = () => (editing() && draft) || outlook.lane_edges_px;
+const edges = () => (editing() && draft) || view.lane_edges_px;
 
 export async function showPreview() {
   const image = $("preview"), old = image.src;
@@ -24,24 +24,24 @@ export async function showPreview() {
   $("no-picture").hidden = shown;
 }
 
-export function showOutlook(line) {
-  outlook = line.outlook?.width_px ? line.outlook : null;
+export function showLiveView(line) {
+  view = line.live_view?.width_px ? line.live_view : null;
   $("view").classList.toggle("stale", Boolean(line.reason?.startsWith("camera_")));
-  $("sharpness").value = number(outlook?.sharpness, 2);
-  $("clipping").value = percent(outlook?.clipping);
-  $("fruit_px").value = number(outlook?.fruit_px);
+  $("sharpness").value = number(view?.sharpness, 2);
+  $("clipping").value = percent(view?.clipping);
+  $("fruit_px").value = number(view?.fruit_px);
   drawLanes();
 }
 
 function drawLanes() {
-  const count = outlook ? edges().length + 1 : null;
+  const count = view ? edges().length + 1 : null;
   $("lane-count").value = number(count);
   $("fewer-lanes").disabled = !(count > 1);
-  $("more-lanes").disabled = !outlook || count >= MOST_LANES;
-  $("save-lanes").disabled = $("drop-lanes").disabled = !(outlook && draft);
-  if (!outlook) return $("overlay").replaceChildren();
+  $("more-lanes").disabled = !view || count >= MOST_LANES;
+  $("save-lanes").disabled = $("drop-lanes").disabled = !(view && draft);
+  if (!view) return $("overlay").replaceChildren();
 
-  const { width_px: width, height_px: height } = outlook, along = level() ? width : height;
+  const { width_px: width, height_px: height } = view, along = level() ? width : height;
   const unit = Math.max(width, height) / 28, point = (a, b) => (level() ? [a, b] : [b, a]);
   const lines = edges().flatMap((edge) => {
     const [[x1, y1], [x2, y2], [cx, cy]] = [0, along, along / 2].map((a) => point(a, edge));
@@ -62,13 +62,13 @@ function place(event) {
 }
 
 $("overlay").onpointerdown = (event) => {
-  if (!outlook || !editing() || !edges().length) return;
+  if (!view || !editing() || !edges().length) return;
   const gaps = edges().map((edge) => Math.abs(edge - place(event)));
   held = gaps.indexOf(Math.min(...gaps));
   $("overlay").setPointerCapture(event.pointerId);
 };
 $("overlay").onpointermove = (event) => {
-  if (held === null || !outlook) return;
+  if (held === null || !view) return;
   draft = [...edges()];
   const low = (draft[held - 1] ?? 0) + 1, high = (draft[held + 1] ?? across()) - 1;
   draft[held] = Math.round(Math.min(Math.max(place(event), low), high));

@@ -1,6 +1,6 @@
 // The tabs, the banner, and the polling that feeds every part of the page.
 
-import { showOutlook, showPreview } from "./camera.js";
+import { showLiveView, showPreview } from "./camera.js";
 import { showRejects, showStored } from "./fruit.js";
 import { $, element, get, named, number, percent, say, tableRow } from "./page.js";
 import { showPoints } from "./scatter.js";
@@ -53,7 +53,7 @@ function showState(line) {
   $("lanes").replaceChildren(
     ...line.lanes.map((x) => tableRow(x.lane, number(x.per_minute), percent(x.rejected), percent(x.uninspected))),
   );
-  showOutlook(line);
+  showLiveView(line);
   showSetup(line);
 }
 

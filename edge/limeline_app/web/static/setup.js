@@ -15,7 +15,7 @@ export function showRecipes(recipes) {
 
 export function showSetup(latest) {
   line = latest;
-  const pinned = Boolean(line.outlook?.pinned), teaching = line.teaching;
+  const pinned = Boolean(line.live_view?.pinned), teaching = line.teaching;
   $("pinned").hidden = !pinned;
   $("teach-naming").hidden = $("recipes").disabled = $("switch-recipe").disabled = pinned;
   $("teaching").hidden = !teaching;

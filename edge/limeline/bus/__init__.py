@@ -1,0 +1,1 @@
+"""How messages travel: sockets, encryption, the status and the sender's clock."""

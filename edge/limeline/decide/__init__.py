@@ -1,0 +1,1 @@
+"""From a fruit's scores and size to its verdict."""

@@ -1,0 +1,1 @@
+"""What any of our processes needs: a watchdog, progress, timers and cores."""

@@ -1,0 +1,1 @@
+"""The loop round the pipeline, and what runs beside it."""

@@ -1,0 +1,1 @@
+"""The state folder: the line's settings, and requests to a running line."""

@@ -1,0 +1,1 @@
+"""Following each object, and the belt that carries it."""

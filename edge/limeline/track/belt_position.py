@@ -1,0 +1,35 @@
+"""Where a fruit is, in the terms that an ejector needs."""
+
+import bisect
+from typing import Any
+
+from limeline.config.vision import LineConfig
+from limeline.track.fruit import Sighting
+from limeline.track.odometer import Odometer
+
+
+def lane_edges(line: LineConfig, axis: int, shape: tuple[int, ...]) -> list[float]:
+    """Where one lane ends and the next begins, in source pixels across the belt."""
+    region, lanes = line.region or (0, 0, *shape[1::-1]), line.lanes or 1
+    return list(line.lane_edges_px) or [region[1 - axis] + region[3 - axis] * n / lanes for n in range(1, lanes)]
+
+
+def place(sighting: Sighting, odometer: Odometer, line: LineConfig, shape: tuple[int, ...]) -> dict[str, Any]:
+    """The fields of place and time of a decision. `shape` is that of the source's frames."""
+    size, axis, detection = shape[1::-1], odometer.axis, sighting.detection
+    region = line.region or (0, 0, *size)
+    centre = detection.centre[0] + region[0], detection.centre[1] + region[1]
+    along = detection.outline[:, axis]
+    return {
+        "lane": bisect.bisect(lane_edges(line, axis, shape), centre[1 - axis]),
+        "frame": sighting.frame,
+        "x_px": centre[0],
+        "y_px": centre[1],
+        "captured_at": sighting.captured_at,
+        "expires_at": sighting.captured_at + line.expiry_s,
+        "travel_px": round(sighting.travel_px, 1),
+        "offset_px": odometer.sign * (centre[axis] - size[axis] / 2),
+        "length_px": float(along.max() - along.min()),
+        "speed_px_s": round(odometer.speed_px_s, 1),
+        "direction": odometer.direction,
+    }

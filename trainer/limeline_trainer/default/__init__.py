@@ -1,0 +1,1 @@
+"""The default model: closed-form fits on a frozen encoder."""
