@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 State = Literal["starting", "untaught", "teaching", "running", "fault"]
 Verdict = Literal["accept", "reject", "uninspected"]
+LearningStep = Literal["watching", "outlining", "fitting"]
 # The order is that of the PLC bridges' alarm bits: add at the end.
 Alarm = Literal[
     "light_changed",
@@ -16,6 +17,8 @@ Alarm = Literal[
     "records_lost",
     "change_refused",
     "gpu_failed",
+    "hides_black",
+    "hides_white",
 ]
 
 
@@ -102,6 +105,14 @@ class Status(Message):
     mm_per_px: float | None = None
     fruit_needed: int | None = None
     """While `teaching`: how many more good fruit must pass."""
+    learning: LearningStep | None = None
+    """The step of learning the belt. `watching` needs fruit to ride past."""
+    learning_share: float | None = None
+    """How much of the whole learn is done, from 0 to 1."""
+    learning_feed: bool = False
+    """Someone has allowed the feed, and vision needs fruit now. They are not judged."""
+    belt: str | None = None
+    """The id of the belt model in force."""
     stage_seconds: dict[str, float] = {}
     """The time that each stage of the loop has taken in this session."""
     drift: dict[str, float] = {}
