@@ -1,4 +1,4 @@
-"""Films the simulated belt."""
+"""Films the simulated belt. Each picture follows from its frame number alone."""
 
 import itertools
 from collections.abc import Iterator
@@ -8,37 +8,24 @@ import numpy as np
 
 from limeline.capture.recording import Recording
 from limeline.config.sim import SimConfig
-from limeline.sim.cutouts import PhotoBody
-from limeline.sim.debris import DEBRIS, Debris
-from limeline.sim.layout import Layout, TrueFruit
-from limeline.sim.limes import Lime
+from limeline.sim.arm import Arm
+from limeline.sim.layout import Layout
 from limeline.sim.scenery import Scenery
+from limeline.sim.sensor import Sensor
+from limeline.sim.sprite import Sprite, overlap
 
-_SHADOW_DEPTH = 0.35
-
-
-class _Sprite:
-    def __init__(self, fruit: TrueFruit, config: SimConfig) -> None:
-        rng = np.random.default_rng([config.seed, fruit.id, 1])
-        self.fruit = fruit
-        self.body: PhotoBody | Debris | Lime
-        if fruit.cutout:
-            self.body = PhotoBody(fruit.cutout, fruit.size_px, rng)
-        elif fruit.defect in DEBRIS:
-            self.body = Debris(str(fruit.defect), fruit.size_px, rng)
-        else:
-            self.body = Lime(fruit.size_px, fruit.defect, config.yellower, rng)
-        self.cover = cv2.merge([self.body.alpha] * 3)
-        blur_px = int(fruit.size_px / 16) + 1
-        shadow = cv2.copyMakeBorder(self.cover, *[blur_px] * 4, cv2.BORDER_CONSTANT)
-        self.shade = 255 - cv2.convertScaleAbs(cv2.blur(shadow, (2 * blur_px + 1,) * 2), alpha=_SHADOW_DEPTH)
+_HOOD = (118, 118, 116)
 
 
 class Simulator:
     def __init__(self, config: SimConfig) -> None:
         self.layout = Layout(config)
-        self._scenery = Scenery(self.layout)
-        self._sprites: dict[int, _Sprite] = {}
+        self._view = self.layout.viewpoint
+        rng = np.random.default_rng(config.seed)
+        self._scenery = Scenery(self.layout, rng)
+        self._sensor = Sensor(self.layout, rng)
+        self._arm = Arm(self.layout)
+        self._sprites: dict[int, Sprite] = {}
 
     def recording(self) -> Recording:
         length = self.layout.frames()
@@ -46,47 +33,62 @@ class Simulator:
         return Recording(images, self.layout.config.fps, length)
 
     def image(self, frame: int) -> np.ndarray:
-        image = self._scenery.belt(self.layout.motion.travel_px(frame))
+        canvas = self._scenery.canvas(self.layout.motion.travel_px(frame))
         placed = self._place(frame)
-        for sprite, x in placed:
-            size_px = sprite.fruit.size_px
-            under, part = _overlap(image, sprite.shade, x + 0.07 * size_px, sprite.fruit.across_px + 0.1 * size_px)
-            if under.size:
-                cv2.multiply(under, sprite.shade[part], under, scale=1 / 255)
-        for sprite, x in placed:
-            under, part = _overlap(image, sprite.cover, x, sprite.fruit.across_px)
-            if under.size:
-                # Rollers turn each fruit once as it crosses the view.
-                colours, cover = sprite.body.draw(x / self.layout.length_px)[part], sprite.cover[part]
-                behind = cv2.multiply(under, ~cover, scale=1 / 255)
-                cv2.add(behind, cv2.multiply(colours, cover, scale=1 / 255), under)
-        return self._orient(self._scenery.expose(image))
+        for sprite, x, y in placed:
+            sprite.paint_shadow(canvas, x, y)
+        for sprite, x, y in placed:
+            # Rollers turn each fruit once as it crosses the view.
+            sprite.paint(canvas, x, y, turns=(x + self._view.left_px) / self.layout.length_px)
+        self._arm.paint(canvas, frame)
+        image = self._view.upright(canvas, frame)
+        self._paint_hood(image, frame, _HOOD)
+        image = self._sensor.expose(image, frame)
+        self._paint_bars(image)
+        return self._view.orient(image)
+
+    def labels(self, frame: int) -> np.ndarray:
+        """An int32 picture: a fruit's id + 1 where that fruit is visible, and 0 elsewhere."""
+        labels, cover = np.zeros(self._view.canvas_shape, np.int32), np.zeros(self._view.canvas_shape, np.uint8)
+        for sprite, x, y in self._place(frame):
+            covered, part = overlap(cover, sprite.alpha, x, y)
+            labelled, _ = overlap(labels, sprite.alpha, x, y)
+            alpha = sprite.alpha[part]
+            labelled[(alpha > 127) | (alpha > covered)] = sprite.fruit.id + 1
+            np.maximum(covered, alpha, out=covered)
+        if (arm := self._arm.cover(frame)) is not None:
+            np.minimum(cover, ~arm, out=cover)
+        # Ids cannot be interpolated, so the outline comes from the cover, which is warped just as the image is.
+        labels = self._view.upright(labels, frame, cv2.INTER_NEAREST)
+        labels *= self._view.upright(cover, frame) > 127
+        self._paint_hood(labels, frame, 0)
+        self._paint_bars(labels)
+        return self._view.orient(labels)
 
     def mask(self, frame: int) -> np.ndarray:
-        """Where the fruit truly are in that frame."""
-        mask = np.zeros((self.layout.breadth_px, self.layout.length_px), np.uint8)
-        for sprite, x in self._place(frame):
-            under, part = _overlap(mask, sprite.cover, x, sprite.fruit.across_px)
-            under[sprite.body.alpha[part] > 127] = 255
-        return self._orient(mask)
+        """255 where a fruit is visible in that frame."""
+        return (self.labels(frame) > 0).astype(np.uint8) * 255
 
-    def _place(self, frame: int) -> list[tuple[_Sprite, float]]:
-        layout, config = self.layout, self.layout.config
+    def _place(self, frame: int) -> list[tuple[Sprite, float, float]]:
+        """The fruit on the canvas or near it, each with its centre there."""
+        layout, config, view = self.layout, self.layout.config, self._view
         travel_px = layout.motion.travel_px(frame)
-        numbers = layout.numbers_between(travel_px - layout.length_px - config.fruit_px, travel_px + config.fruit_px)
-        middle_px, reach_px = travel_px - layout.length_px / 2, layout.length_px / 2 + config.fruit_px
-        near = [fruit for fruit in map(layout.fruit, numbers) if abs(fruit.belt_px - middle_px) < reach_px]
-        self._sprites = {fruit.id: self._sprites.get(fruit.id) or _Sprite(fruit, config) for fruit in near}
-        return [(sprite, travel_px - sprite.fruit.belt_px) for sprite in self._sprites.values()]
+        start_px, end_px = travel_px - view.right_px - config.fruit_px, travel_px - view.left_px + config.fruit_px
+        numbers = layout.numbers_between(start_px, end_px)
+        near = [fruit for fruit in map(layout.fruit, numbers) if start_px < fruit.belt_px < end_px]
+        sprites = {fruit.id: self._sprites.get(fruit.id) or Sprite(fruit, config) for fruit in near}
+        self._sprites = sprites
+        return [
+            (sprites[fruit.id], travel_px - fruit.belt_px - view.left_px, fruit.across_px - view.top_px)
+            for fruit in near
+        ]
 
-    def _orient(self, image: np.ndarray) -> np.ndarray:
-        image = cv2.flip(image, 1) if self.layout.reversed else image
-        return image if self.layout.sideways else cv2.transpose(image)
+    def _paint_hood(self, upright: np.ndarray, frame: int, colour: int | tuple[int, int, int]) -> None:
+        """The hood is part of the scene, so it shakes with the rest."""
+        if hood_px := self.layout.config.hood_px:
+            upright[:, : max(hood_px + self._view.shake(frame)[0], 0)] = colour
 
-
-def _overlap(image: np.ndarray, patch: np.ndarray, x: float, y: float) -> tuple[np.ndarray, tuple[slice, slice]]:
-    """The part of the image under a patch centred at x, y, and the part of the patch over the image."""
-    left, top = round(x - patch.shape[1] / 2), round(y - patch.shape[0] / 2)
-    under = image[max(top, 0) : max(top + patch.shape[0], 0), max(left, 0) : max(left + patch.shape[1], 0)]
-    row, column = max(-top, 0), max(-left, 0)
-    return under, (slice(row, row + under.shape[0]), slice(column, column + under.shape[1]))
+    def _paint_bars(self, upright: np.ndarray) -> None:
+        """The bars are part of the video, so they have no shake and no noise."""
+        if bars_px := self.layout.config.bars_px:
+            upright[:, :bars_px] = upright[:, -bars_px:] = 0

@@ -41,8 +41,9 @@ def write_truth(layout: Layout, path: Path) -> None:
     for fruit in map(layout.fruit, range(config.fruit or 0)):
         frame = layout.motion.frames_to(fruit.belt_px + layout.length_px / 2)
         along_px = layout.motion.travel_px(frame) - fruit.belt_px
-        point = layout.length_px - along_px if layout.reversed else along_px, fruit.across_px
-        x_px, y_px = (round(value, 1) for value in (point if layout.sideways else point[::-1]))
+        x_px, y_px = (round(value, 1) for value in layout.viewpoint.to_picture(frame, along_px, fruit.across_px))
         record = {"id": fruit.id, "lane": fruit.lane, "defect": fruit.defect, "cutout": fruit.cutout}
+        if fruit.tint:
+            record["tint"] = fruit.tint
         lines.append(json.dumps(record | {"frame": frame, "x_px": x_px, "y_px": y_px}, default=str) + "\n")
     write_file(path, "".join(lines).encode())

@@ -12,15 +12,19 @@ _LONGITUDE = np.linspace(0, 2 * np.pi, _COLUMNS, endpoint=False, dtype=np.float3
 
 
 class Lime:
-    def __init__(self, size_px: float, defect: str | None, yellower: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, size_px: float, defect: str | None, yellower: float, rng: np.random.Generator, packed: bool = False
+    ) -> None:
         self._skin = _skin(defect, yellower, rng)
         if size_px < _ROWS / 2:
             self._skin = cv2.GaussianBlur(self._skin, (0, 0), _ROWS / size_px / 4)
         self._phase = rng.random()
         side = int(size_px) + 4
         y, x = (np.mgrid[:side, :side].astype(np.float32) - (side - 1) / 2) / np.float32(size_px / 2)
-        cos, sin = np.cos(tilt := rng.normal(0, 0.25)), np.sin(tilt)
-        girth = np.float32(rng.uniform(0.86, 0.95))
+        # Packed limes lie straighter and are more alike, so that each touches its neighbours.
+        tilt = rng.normal(0, 0.1 if packed else 0.25)
+        girth = np.float32(rng.uniform(0.91, 0.93) if packed else rng.uniform(0.86, 0.95))
+        cos, sin = np.cos(tilt), np.sin(tilt)
         across, along = (
             (x * np.float32(cos) + y * np.float32(sin)) / girth,
             y * np.float32(cos) - x * np.float32(sin),

@@ -1,64 +1,72 @@
-"""The empty belt: worn, unevenly lit, between two rails, and seen by a noisy sensor. It runs to the right."""
+"""The empty belt, running to the right: its surface between two rails, over a floor that stays still."""
 
 import cv2
 import numpy as np
 
-from limeline.sim.layout import RAIL_SHARE, Layout
+from limeline.sim.layout import Layout
+from limeline.sim.streams import Stream, random_for
+from limeline.sim.surface import Surface
 
-BELTS = {"blue": (165, 85, 30), "black": (30, 28, 28), "white": (222, 226, 226), "grey": (125, 125, 122)}
+_RAIL = (176, 172, 168)
+_BOLTS = ((38, 38, 42), (250, 250, 248))
 
 
 class Scenery:
-    def __init__(self, layout: Layout) -> None:
-        config, length_px, breadth_px = layout.config, layout.length_px, layout.breadth_px
-        self._config, self._length_px = config, length_px
-        self._rng = rng = np.random.default_rng(config.seed)
-        self._period_px = layout.pitch_px * int(1.7 * length_px / layout.pitch_px + 1)
-        self._loop_px = round(self._period_px)
-        wear = cv2.GaussianBlur(rng.normal(0, 5, (breadth_px, self._loop_px)).astype(np.float32), (0, 0), 1.2)
-        for _ in range(40):
-            x, y = int(rng.integers(self._loop_px)), int(rng.integers(breadth_px))
-            end = x + int(rng.integers(20, 260)), y + int(rng.normal(0, 14))
-            cv2.line(wear, (x, y), end, rng.uniform(-18, 26), int(rng.integers(1, 4)))
-        stains = np.zeros_like(wear)
-        for _ in range(12):
-            centre = int(rng.integers(self._loop_px)), int(rng.integers(breadth_px))
-            cv2.ellipse(stains, centre, rng.integers(12, 60, 2).tolist(), 0, 0, 360, rng.uniform(-12, 12), -1)
-        loop = cv2.convertScaleAbs(
-            np.maximum((wear + cv2.blur(stains, (15, 15)))[..., None] + BELTS[config.belt], 0)
-            * _relief(layout, self._loop_px)[..., None]
-        )
-        for _ in range(int(2000 * min(config.debris_share, 0.1))):  # dirt
-            centre = int(rng.integers(self._loop_px)), int(rng.integers(breadth_px))
-            cv2.circle(loop, centre, int(rng.uniform(1, 1 + length_px / 500)), (40, 60, 80), -1, cv2.LINE_AA)
-        self._belt = np.hstack([loop, loop[:, :length_px]])
-        down, along = np.ogrid[-1 : 1 : breadth_px * 1j, -1 : 1 : length_px * 1j]
-        self._light = cv2.merge([(255 * (1 - 0.07 * (along**2 + down**2))).astype(np.uint8)] * 3)
-        self._rail_px = int(RAIL_SHARE * breadth_px)
-        self._noise = rng.integers(0, 5, (breadth_px + 64, length_px, 3), np.uint8)
+    def __init__(self, layout: Layout, rng: np.random.Generator) -> None:
+        view, surface = layout.viewpoint, Surface(layout, rng)
+        self._period_px, self._left_px = surface.period_px, view.left_px
+        self._width_px = view.canvas_shape[1]
+        top, bottom = layout.rail_px - view.top_px, layout.breadth_px - layout.rail_px - view.top_px
+        still = _floor(layout)
+        _paint_rail(still[top - layout.rail_px : top], layout)
+        _paint_rail(still[bottom : bottom + layout.rail_px], layout)
+        self._above, self._under, self._below = still[:top], still[top:bottom], still[bottom:]
+        # The loop is followed by its own start, so that any frame is one slice.
+        columns = np.arange(surface.loop.shape[1] + self._width_px)
+        self._belt = surface.loop[layout.rail_px : -layout.rail_px].take(columns, axis=1, mode="wrap")
+        self._cover = None
+        if surface.cover is not None:
+            self._cover = np.tile(surface.cover.take(columns, mode="wrap"), (bottom - top, 1))
 
-    def belt(self, travel_px: float) -> np.ndarray:
-        start = int(-travel_px % self._period_px)
-        image = self._belt[:, start : start + self._length_px].copy()
-        image[: self._rail_px] = image[-self._rail_px :] = (176, 172, 168)
-        return image
-
-    def expose(self, image: np.ndarray) -> np.ndarray:
-        row = int(self._rng.integers(64))
-        cv2.multiply(image, self._light, image, scale=self._config.light / 255)
-        if self._config.blur_px:
-            image = cv2.GaussianBlur(image, (0, 0), self._config.blur_px)
-        return cv2.add(image, self._noise[row : row + len(image)], image)
+    def canvas(self, travel_px: float) -> np.ndarray:
+        start = int((self._left_px - travel_px) % self._period_px)
+        columns = slice(start, start + self._width_px)
+        belt = self._belt[:, columns]
+        if self._cover is not None:
+            cover = self._cover[:, columns]
+            belt = cv2.blendLinear(belt, self._under, cover, 1 - cover)
+        return np.vstack([self._above, belt, self._below])
 
 
-def _relief(layout: Layout, loop_px: int) -> np.ndarray:
-    """How much light each point of the surface gives back: rollers have dark gaps, and cups dark hollows."""
-    down, along = np.ogrid[: layout.breadth_px, :loop_px]
-    if layout.config.surface == "rollers":
-        turn = along / layout.pitch_px * round(layout.pitch_px / (0.6 * layout.config.fruit_px)) % 1 * 2 - 1
-        return 0.25 + 0.85 * np.sqrt(np.maximum(1 - (turn / 0.88) ** 2, 0))
-    if layout.config.surface == "cups":
-        across_px = (down - RAIL_SHARE * layout.breadth_px) % layout.lane_px - layout.lane_px / 2
-        radius = np.hypot(along % layout.pitch_px - layout.pitch_px / 2, across_px) / layout.config.fruit_px
-        return np.interp(radius, [0, 0.45, 0.53, 0.56, 0.6, 0.63], [0.85, 0.7, 0.35, 1.15, 1.15, 1])
-    return np.ones((1, 1))
+def _floor(layout: Layout) -> np.ndarray:
+    """Dark, with beams, cables and litter."""
+    config, (height, width) = layout.config, layout.viewpoint.canvas_shape
+    floor = np.zeros((height, width, 3), np.uint8)
+    if height == layout.breadth_px and config.surface != "rods":  # none of it shows
+        return floor
+    floor[:] = (34, 36, 38)
+    rng = random_for(config, Stream.FLOOR)
+    for _ in range(int(4 * height * width / config.fruit_px**2)):
+        place = rng.integers((width, height))
+        colour = (rng.uniform(12, 75) * rng.uniform((0.7, 0.9, 0.9), (1.1, 1.1, 1.3))).tolist()
+        if rng.random() < 0.35:
+            end = place + (rng.normal(0, 1.2, 2) * config.fruit_px).astype(int)
+            thickness = 1 + int(rng.uniform(0, 0.12) * config.fruit_px)
+            cv2.line(floor, place.tolist(), end.tolist(), colour, thickness)
+        else:
+            axes = (rng.uniform(0.03, 0.3, 2) * config.fruit_px).astype(int)
+            cv2.ellipse(floor, place.tolist(), axes.tolist(), rng.uniform(0, 180), 0, 360, colour, -1)
+    return cv2.GaussianBlur(floor, (0, 0), 1.2)
+
+
+def _paint_rail(rail: np.ndarray, layout: Layout) -> None:
+    rail[:] = _RAIL
+    if not layout.config.bolts:
+        return
+    radius, pitch_px = max(round(0.33 * len(rail)), 2), 3 * len(rail)
+    for x in range(rail.shape[1]):
+        number, offset = divmod(x + layout.viewpoint.left_px, pitch_px)
+        if offset == pitch_px // 2:
+            centre = x, len(rail) // 2
+            cv2.circle(rail, centre, radius + 1, (95, 95, 95), -1, cv2.LINE_AA)
+            cv2.circle(rail, centre, radius, _BOLTS[number % 2], -1, cv2.LINE_AA)

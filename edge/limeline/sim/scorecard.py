@@ -19,14 +19,16 @@ class Scorecard:
             self.counts["phantom"] += 1
             return None
         self._open.setdefault(fruit.id, []).append(decision)
-        long_gone_px = self._layout.motion.travel_px(decision.frame) - 3 * self._layout.length_px
-        self._close(self._layout.numbers_between(long_gone_px, long_gone_px).start, decision.frame)
+        layout = self._layout
+        long_gone_px = layout.motion.travel_px(decision.frame) - layout.viewpoint.exit_px - 2 * layout.length_px
+        self._close(layout.numbers_between(long_gone_px, long_gone_px).start, decision.frame)
         return fruit
 
     def finish(self, frames: int) -> Counter[str]:
         """Count the rest, after that many frames."""
-        end_px = self._layout.motion.travel_px(frames) + self._layout.config.fruit_px
-        self._close(self._layout.numbers_between(end_px, end_px).stop, frames - 1)
+        layout = self._layout
+        end_px = layout.motion.travel_px(frames) - layout.viewpoint.entry_px + layout.config.fruit_px
+        self._close(layout.numbers_between(end_px, end_px).stop, frames - 1)
         return self.counts
 
     def summary(self) -> str:
@@ -47,7 +49,8 @@ class Scorecard:
         for fruit in map(layout.fruit, range(self._closed, end)):
             decisions = self._open.pop(fruit.id, [])
             margin_px = 0.6 * fruit.size_px + layout.config.speed_px_s / layout.config.fps
-            if not margin_px - layout.length_px < fruit.belt_px < layout.motion.travel_px(last_frame) - margin_px:
+            first_px, last_px = layout.viewpoint.visible_span(fruit.across_px)
+            if not margin_px - last_px < fruit.belt_px < layout.motion.travel_px(last_frame) - first_px - margin_px:
                 self.counts["cut off"] += len(decisions)
                 continue
             kind = "defective" if fruit.defect else "good"
