@@ -9,10 +9,14 @@ VAR_INPUT
     DistanceMm : DINT;      (* from the middle of the picture to the ejectors *)
     LeadMs : DINT;          (* the valve's latency, half the dwell, and the time from a read to this scan *)
     Dwell : TIME;
+    GateMm : DINT;          (* from the middle of the picture to the divert gate *)
+    FeedButton : BOOL;      (* a push button: lets fruit be fed unjudged, while limeline needs them to learn *)
 END_VAR
 VAR_OUTPUT
     AckId : DINT;           (* write this to ack_id *)
+    Requests : DINT;        (* write this to requests *)
     RunPermit : BOOL;
+    Divert : BOOL;          (* unjudged fruit may be at the gate *)
     Valve : ARRAY[0..9] OF BOOL;
     Missed : DINT;
 END_VAR
@@ -23,14 +27,25 @@ VAR
     Due : ARRAY[0..9] OF BOOL;
     Hold : ARRAY[0..9] OF TOF;
     Stale : TON;
-    LastBeat, First, Base, Next, PastMm, i : DINT;
+    Ready, LearningFeed : BOOL;
+    LastBeat, UnjudgedMm, First, Base, Next, PastMm, i : DINT;
 END_VAR
 
 (* A dead bridge leaves its last report standing, so only the heartbeat can show it. *)
 Stale(IN := Report[1] = LastBeat, PT := T#400ms);
 LastBeat := Report[1];
-(* Bit 0 is ready, and bit 2 is overrun. *)
-RunPermit := NOT Stale.Q AND (Report[3] MOD 2 = 1) AND ((Report[3] / 4) MOD 2 = 0);
+(* Bit 0 is ready, bit 2 is overrun, and bit 5 is the learning feed. *)
+Ready := NOT Stale.Q AND (Report[3] MOD 2 = 1) AND ((Report[3] / 4) MOD 2 = 0);
+LearningFeed := NOT Stale.Q AND ((Report[3] / 32) MOD 2 = 1);
+RunPermit := Ready OR LearningFeed;
+Requests := SEL(FeedButton, 0, 16);
+
+IF NOT Ready THEN
+    Divert := TRUE;
+    UnjudgedMm := BeltMm;
+ELSIF BeltMm - UnjudgedMm >= GateMm THEN
+    Divert := FALSE;
+END_IF;
 
 (* Results stay in the window until our acknowledgement arrives: skip those that we have. *)
 First := 0;
@@ -72,7 +87,7 @@ END_FOR;
 
 FOR i := 0 TO 9 DO
     Hold[i](IN := Due[i], PT := Dwell);
-    Valve[i] := Hold[i].Q;
+    Valve[i] := Hold[i].Q AND NOT LearningFeed;
     Due[i] := FALSE;
 END_FOR;
 END_FUNCTION_BLOCK

@@ -68,6 +68,12 @@ class Link:
         """Whether vision is alive and sorting, so that its decisions may be acted on."""
         return self.status is not None and self.status.state == "running" and not self.silent(now_s)
 
+    def learning_feed(self, now_s: float) -> bool:
+        """Whether fruit may be fed unjudged, for vision to learn from. Any fault, its own or ours, forbids it."""
+        if self.status is None or self.status.state in ("running", "fault"):
+            return False
+        return self.status.learning_feed and not self.faults(now_s)
+
     def faults(self, now_s: float) -> list[str]:
         """Our own findings, most serious first: status_silent, then new_session, seq_gap and uninspected_run."""
         held = [name for name in ("new_session", "seq_gap", "uninspected_run") if now_s < self._held.get(name, now_s)]

@@ -21,11 +21,11 @@ SKEW_S = 1.7e9
 class Line:
     """A pixel is half a millimetre. A frame is stamped `camera_latency_ms` late, and takes 20 ms to judge."""
 
-    def __init__(self, belt_mm=lambda time_s: 500 * time_s, **config):
+    def __init__(self, belt_mm=lambda time_s: 500 * time_s, says=(), **config):
         self.config, self.belt_mm = ActuatorConfig(**config), belt_mm
         self.ms, self.seq, self.events, self.open_ms = 0, -1, [], []
         self.heard = self.counted = True
-        self.says = {"session": "a", "mm_per_px": 0.5}
+        self.says = {"session": "a", "mm_per_px": 0.5} | dict(says)
         self.actuator = Actuator(self.config, BusConfig(), lambda event: self.events.append(event | self.truth()), 0)
         self.run(200)
 
@@ -60,7 +60,7 @@ class Line:
         self.seq += 1
         message = decision(self.seq, verdict, **self.frame() | {"offset_px": offset_px} | fields)
         self.actuator.receive(message, self.ms / 1000)
-        return (self.frame()["travel_px"] - (offset_px or 0)) / 2
+        return ((self.frame()["travel_px"] or 0) - (offset_px or 0)) / 2
 
     def only(self, name, field="belt_mm"):
         return [event[field] for event in self.events if event["event"] == name]

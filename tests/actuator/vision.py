@@ -9,6 +9,7 @@ from limeline.messages import Decision, Status
 
 SEEN = {"reason": None, "score": 0.2, "reconstruction_error": 0.1, "log_density": -5.0, "views": 3, "lane": 0}
 SEEN |= {"model": "m", "frame": 0, "x_px": 1.0, "y_px": 1.0, "captured_at": 0.0, "session": "a"}
+LEARNING = {"reason": "learning_belt", "learning": "watching", "learning_share": 0.1}
 
 
 def decision(seq, verdict="reject", **fields):
@@ -28,6 +29,7 @@ class Vision:
     def __init__(self, endpoint, config=None):
         self.publisher = Publisher(endpoint, config)
         self.state, self.frozen, self.seq = "running", False, -1
+        self.says = {}  # further fields of each status
         self.session = f"run{next(self._sessions)}"
         self._start_s, self._lock, self._closed = time.monotonic(), threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._beat, daemon=True)
@@ -62,4 +64,5 @@ class Vision:
         while not self._closed.wait(0.05):
             with self._lock:
                 if not self.frozen:
-                    self.publisher.send(status(self.state, seq=None if self.seq < 0 else self.seq, **self._now()))
+                    fields = self._now() | self.says
+                    self.publisher.send(status(self.state, seq=None if self.seq < 0 else self.seq, **fields))

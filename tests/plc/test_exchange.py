@@ -3,12 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from actuator.vision import decision, status
+from actuator.vision import LEARNING, decision, status
 from limeline.config.bus import BusConfig
 from limeline.config.plc import PlcConfig
 from limeline.plc.exchange import Exchange
 from limeline.plc.layout import INT_MAX, WIDE, Bits, Control, Faults, Flags, OrderState, Requests, Result, Summary
 from limeline.state import line_settings
+from limeline.state.live_requests import learning_feed_allowed, stop_learning_feed
 from support import wait_for
 
 
@@ -130,6 +131,36 @@ def test_the_plc_chooses_a_recipe_and_a_lot(recipes, config, number, chosen):
     )
     exchange.hear(status(recipe=chosen), 0)
     assert exchange.summary(0).recipe == (number if chosen else 0)
+
+
+@pytest.mark.parametrize("allow_orders", [True, False])
+def test_the_plc_allows_the_learning_feed_once_for_each_rise(allow_orders):
+    exchange = running(allow_orders=allow_orders)
+    exchange.control(Control(requests=16))
+    wait_for(lambda: exchange.summary(0).order != OrderState.BUSY)
+    assert exchange.summary(0).order == (OrderState.DONE if allow_orders else OrderState.REFUSED)
+    assert learning_feed_allowed() == allow_orders
+    stop_learning_feed()
+    exchange.control(Control(requests=16))
+    exchange.orders.close()
+    assert not learning_feed_allowed()
+
+
+def test_the_learning_feed_has_a_bit_of_its_own_and_is_never_ready():
+    exchange = running()
+    exchange.hear(status("starting", **LEARNING), 0)
+    assert exchange.summary(0).bits == 0
+    exchange.hear(status("starting", **LEARNING, learning_feed=True), 0)
+    summary = exchange.summary(0)
+    assert (summary.bits, summary.running, summary.state, summary.faults) == (32, 0, 0, 0)
+    assert exchange.summary(0.4).bits == 0
+
+
+@pytest.mark.parametrize(("alarm", "bit"), [("gpu_failed", 7), ("hides_black", 8), ("hides_white", 9)])
+def test_an_alarm_keeps_its_bit(alarm, bit):
+    exchange = running()
+    exchange.hear(status(alarms=[alarm]), 0)
+    assert exchange.summary(0).alarms == 1 << bit
 
 
 @pytest.mark.parametrize("record", [Summary, Result, Control])

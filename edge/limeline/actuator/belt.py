@@ -47,6 +47,10 @@ class Belt:
     def fault(self, now_s: float) -> str | None:
         raise NotImplementedError
 
+    def encoder_fault(self, now_s: float) -> str | None:
+        """The part of `fault` that is not vision's, which gives no scale or odometer until it has learnt the belt."""
+        return None
+
     def _add(self, time_s: float, position: float, speed: float | None = None) -> None:
         if self._readings and time_s <= self._readings[-1][0]:
             return
@@ -165,6 +169,9 @@ class EncoderBelt(Belt):
         return super().known(now_s) and not self._stalled
 
     def fault(self, now_s: float) -> str | None:
+        return self.encoder_fault(now_s) or (None if self.mm_per_px else "no_scale")
+
+    def encoder_fault(self, now_s: float) -> str | None:
         if not super().known(now_s):
             return "encoder_lost"
-        return "encoder_stalled" if self._stalled else None if self.mm_per_px else "no_scale"
+        return "encoder_stalled" if self._stalled else None

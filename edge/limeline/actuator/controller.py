@@ -54,6 +54,7 @@ class Actuator:
         self._ejectors: dict[int, Ejector] = {}
         self._patient_until_s = now_s + bus.silence_ms / 1000
         self._fault: str | None = ""  # neither armed nor faulted yet
+        self._feeding = False  # for vision to learn from: a fault in all but the permit
         self._judged: _Mark | None = None
         self._rearmed: _Mark | None = None
         self._alarm_until_s = -math.inf
@@ -99,7 +100,7 @@ class Actuator:
         well = self._fault is None
         self.levels = Levels(
             valves=frozenset(lane for lane, ejector in self._ejectors.items() if live and ejector.is_open),
-            permit=well,
+            permit=well or self._feeding,
             divert=not well or self._still_diverting(now_s),
             alarm=not well or now_s < self._alarm_until_s,
             heartbeat=int(now_s / _HEARTBEAT_S) % 2 == 1,
@@ -109,9 +110,7 @@ class Actuator:
     def stop(self, now_s: float) -> None:
         """Go to the safe state, and account for what was still on its way."""
         self.levels = Levels()
-        for ejector in self._ejectors.values():
-            for decision in ejector.stop():
-                self._outcome("abandoned", decision, {"reason": "stopped"}, now_s)
+        self._abandon_shots("stopped", now_s)
         if self._fault:
             self._report_unjudged(now_s)
         self._report({"event": "stopped", "counts": dict(self.counts), "lost": self._link.lost})
@@ -119,17 +118,39 @@ class Actuator:
     def _judge(self, now_s: float) -> None:
         if self._link.status is None and now_s < self._patient_until_s and self._fault == "":
             return
-        fault = "output_failed" if self.output_failed else self._link.health(now_s)[1] or self._belt.fault(now_s)
-        if fault == self._fault:
+        fault, feeding = self._find_fault(now_s)
+        if (fault, feeding) == (self._fault, self._feeding):
             return
-        if fault:
+        if fault is None or (self._feeding and not feeding):
+            self._report_unjudged(now_s)
+            self._judged = self._mark(now_s)
+        if fault is None:
+            self._rearmed = self._judged
+            self._report({"event": "armed"})
+        elif not feeding:
             self.counts["fault"] += 1
             self._report({"event": "fault", "reason": fault})
-        else:
-            self._report_unjudged(now_s)
-            self._judged = self._rearmed = self._mark(now_s)
-            self._report({"event": "armed"})
-        self._fault = fault
+        elif not self._feeding:
+            self._judged = self._judged or self._mark(now_s)
+            self._abandon_shots("learning_feed", now_s)
+            self._report({"event": "learning_feed"})
+        self._fault, self._feeding = fault, feeding
+
+    def _find_fault(self, now_s: float) -> tuple[str | None, bool]:
+        """Why the ejectors are not armed, and whether fruit may be fed all the same."""
+        if self.output_failed:
+            return "output_failed", False
+        reason = self._link.health(now_s)[1]
+        if not self._link.learning_feed(now_s):
+            return reason or self._belt.fault(now_s), False
+        if encoder_fault := self._belt.encoder_fault(now_s):
+            return encoder_fault, False
+        return reason, True
+
+    def _abandon_shots(self, reason: str, now_s: float) -> None:
+        for ejector in self._ejectors.values():
+            for decision in ejector.stop():
+                self._outcome("abandoned", decision, {"reason": reason}, now_s)
 
     def _report_unjudged(self, now_s: float) -> None:
         if start := self._judged:

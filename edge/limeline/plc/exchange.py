@@ -80,6 +80,7 @@ class Exchange:
             Bits.OVERRUN: self.queue.overrun,
             Bits.ACKNOWLEDGED: acknowledging,
             Bits.BELT_KNOWN: known,
+            Bits.LEARNING_FEED: self.link.learning_feed(now_s),
         }
         return Summary(
             running=int(self.link.running(now_s)),
@@ -140,10 +141,11 @@ class Exchange:
             self.queue.acknowledge()
         if raised & Requests.RESET:
             self.reset()
-        if raised & (Requests.SELECT_RECIPE | Requests.START_LOT):
+        if raised & (Requests.SELECT_RECIPE | Requests.START_LOT | Requests.ALLOW_LEARNING_FEED):
             self.orders.give(
                 control.recipe if raised & Requests.SELECT_RECIPE else None,
                 str(control.lot) if raised & Requests.START_LOT else None,
+                learning_feed=bool(raised & Requests.ALLOW_LEARNING_FEED),
             )
 
     def reset(self) -> None:

@@ -18,6 +18,7 @@ class Bits(IntFlag):
     OVERRUN = 4
     ACKNOWLEDGED = 8
     BELT_KNOWN = 16
+    LEARNING_FEED = 32
 
 
 class Faults(IntFlag):
@@ -42,6 +43,7 @@ class Requests(IntFlag):
     RESET = 2
     SELECT_RECIPE = 4
     START_LOT = 8
+    ALLOW_LEARNING_FEED = 16
 
 
 class OrderState(IntEnum):

@@ -24,6 +24,7 @@ _HEALTH_S = 1.0
 _KEEPALIVE_S = 5
 _BACKLOG = 5000
 _OFFLINE = json.dumps({"online": False, "running": False, "state": "fault", "reason": "bridge_offline"})
+_FROM_STATUS = {"session", "alarms", "model", "belt", "recipe", "lot", "learning", "learning_share"}
 
 
 def topic_level(name: str) -> str:
@@ -58,7 +59,7 @@ class MqttBridge:
             sent = self._client.publish(f"{self._root}/{decision.topic.replace('.', '/')}", decision.to_json(), qos=1)
             self._unsent += sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE
         now_s, link = time.monotonic(), self._exchange.link
-        shown = link.health(now_s), link.running(now_s), link.status and link.status.alarms
+        shown = link.health(now_s), link.running(now_s), link.learning_feed(now_s), link.status and link.status.alarms
         if self._client.is_connected() and (shown != self._shown or now_s >= self._next_s):
             self._shown, self._next_s = shown, now_s + _HEALTH_S
             # QoS 0 overtakes a backlog of decisions, and is never resent once it is out of date.
@@ -74,11 +75,11 @@ class MqttBridge:
     def _health(self, now_s: float) -> dict[str, object]:
         link, summary = self._exchange.link, self._exchange.summary(now_s)
         state, reason = link.health(now_s)
-        about = link.status.model_dump(include={"session", "alarms", "model", "recipe", "lot"}) if link.status else {}
+        about = link.status.model_dump(include=_FROM_STATUS) if link.status else {}
         counts = {name: getattr(summary, name) for name in ("accepted", "rejected", "uninspected", "dropped_frames")}
         losses = {"lost": link.lost, "unsent": self._unsent, "malformed": self._exchange.malformed}
         health = {"online": True, "running": link.running(now_s), "state": state, "reason": reason, "at": time.time()}
-        return health | about | counts | losses
+        return health | {"learning_feed": link.learning_feed(now_s)} | about | counts | losses
 
     def _on_connect(self, _client: Client, _data: object, _flags: object, code: Any, _properties: object) -> None:
         if code.is_failure:

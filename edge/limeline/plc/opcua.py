@@ -104,7 +104,16 @@ class OpcuaBridge:
         async def start_lot(name: str) -> bool:
             return await asyncio.wrap_future(exchange.orders.give(lot=name))
 
-        methods: dict[Any, list[type]] = {acknowledge: [int], reset: [], select_recipe: [str], start_lot: [str]}
+        async def allow_learning_feed() -> bool:
+            return await asyncio.wrap_future(exchange.orders.give(learning_feed=True))
+
+        methods: dict[Any, list[type]] = {
+            acknowledge: [int],
+            reset: [],
+            select_recipe: [str],
+            start_lot: [str],
+            allow_learning_feed: [],
+        }
         for method, kinds in methods.items():
             inputs = [_variant(kind()).VariantType for kind in kinds]
             await line.add_method(*self._names(method.__name__), _checked(method, kinds), inputs, [])

@@ -1,4 +1,4 @@
-"""A PLC's choice of recipe and lot. They go to disk on a thread, so that the PLC's next scan is still answered."""
+"""A PLC's orders: a recipe, a lot, the learning feed. They go to disk on a thread, so its next scan is answered."""
 
 import logging
 import threading
@@ -8,6 +8,7 @@ from limeline.config.plc import PlcConfig
 from limeline.errors import InputError, LimelineError, first_line
 from limeline.plc.layout import OrderState
 from limeline.state import line_settings
+from limeline.state.live_requests import allow_learning_feed
 
 log = logging.getLogger(__name__)
 _MOST_WAITING = 8
@@ -29,10 +30,12 @@ class Orders:
             return OrderState.BUSY
         return OrderState.DONE if self._last.result() else OrderState.REFUSED
 
-    def give(self, recipe: str | int | None = None, lot: str | None = None) -> Future[bool]:
+    def give(
+        self, recipe: str | int | None = None, lot: str | None = None, learning_feed: bool = False
+    ) -> Future[bool]:
         """The future says whether it was carried out. A recipe may be named by its number, from 1."""
         if self._room.acquire(blocking=False):
-            self._last = self._worker.submit(self._attempt, recipe, lot)
+            self._last = self._worker.submit(self._attempt, recipe, lot, learning_feed)
         else:
             self._last = Future()
             self._last.set_result(False)
@@ -49,9 +52,9 @@ class Orders:
     def close(self) -> None:
         self._worker.shutdown()
 
-    def _attempt(self, recipe: str | int | None, lot: str | None) -> bool:
+    def _attempt(self, recipe: str | int | None, lot: str | None, learning_feed: bool) -> bool:
         try:
-            self._carry_out(recipe, lot)
+            self._carry_out(recipe, lot, learning_feed)
         except (LimelineError, OSError) as error:
             log.warning("Refused the PLC's order: %s", first_line(error))
             return False
@@ -59,7 +62,7 @@ class Orders:
             self._room.release()
         return True
 
-    def _carry_out(self, recipe: str | int | None, lot: str | None) -> None:
+    def _carry_out(self, recipe: str | int | None, lot: str | None, learning_feed: bool) -> None:
         if not self._config.allow_orders:
             raise InputError("plc.allow_orders is false.")
         if isinstance(recipe, int):
@@ -73,6 +76,9 @@ class Orders:
         if lot is not None:
             line_settings.start_lot(lot)
             log.info("The PLC started the lot %r.", lot)
+        if learning_feed:
+            allow_learning_feed()
+            log.info("The PLC allowed the learning feed.")
 
     def _recipes(self) -> list[str]:
         return list(self._config.recipes) or line_settings.list_recipes()

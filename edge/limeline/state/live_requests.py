@@ -3,13 +3,13 @@
 Every request lapses unless it is repeated, so a program that is killed leaves nothing switched on.
 """
 
+import base64
 import contextlib
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
@@ -125,17 +125,17 @@ class Relearn:
     """What the person saw, in BGR. It may be smaller than the source frame, and may have outlines drawn on it."""
 
 
-class _StoredRelearn(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):
+class _StoredRelearn(BaseModel, frozen=True):
     asked: _Moment
     point: tuple[Share, Share] | None
-    jpeg: bytes | None
+    jpeg_base64: str
 
 
 def ask_relearn(point: tuple[float, float] | None = None, jpeg: bytes | None = None) -> None:
     """Have the belt learnt again. A `point` comes with the `jpeg` that it points into."""
     if (point is None) != (jpeg is None):
         raise ValueError("A point and its picture go together.")
-    stored = _StoredRelearn(asked=_Moment.now(), point=point, jpeg=jpeg)
+    stored = _StoredRelearn(asked=_Moment.now(), point=point, jpeg_base64=base64.b64encode(jpeg or b"").decode())
     write_file(live_path(_RELEARN), stored.model_dump_json().encode())
 
 
@@ -147,11 +147,21 @@ def take_relearn() -> Relearn | None:
         content = taken.read_bytes()
         taken.unlink()
         stored = _StoredRelearn.model_validate_json(content)
-    except (OSError, ValidationError):
+        jpeg = base64.b64decode(stored.jpeg_base64)
+    except (OSError, ValueError):
         return None
     if not stored.asked.within(RELEARN_S):
         return None
     if stored.point is None:
         return Relearn()
-    picture = cv2.imdecode(np.frombuffer(stored.jpeg, np.uint8), cv2.IMREAD_COLOR) if stored.jpeg else None
+    picture = _decode(jpeg)
     return None if picture is None else Relearn(stored.point, picture)
+
+
+def _decode(jpeg: bytes) -> np.ndarray | None:
+    import cv2  # here, since the PLC bridges use this module and have no other need of it
+
+    try:
+        return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+    except cv2.error:
+        return None
