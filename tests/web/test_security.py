@@ -72,8 +72,10 @@ def test_off_loopback_a_login_guards_all_but_the_health_and_the_token_reads_only
     keys = {"password_file": "password", "token_file": "token", "hosts": ["Line-1.example"]}
     config, bearer = write_config(tmp_path / "web.toml", web=keys), f"Bearer {token.read_text().strip()}"
     with serving(endpoint, "--config", config, host="0.0.0.0") as web:
-        for path in "/api/state", "/api/fruit", "/preview.jpg", "/fruit/1.jpg", "/fruit.csv", "/report.csv", "/metrics":
+        pictures = "/preview.jpg", "/belt.jpg", "/fruit/1.jpg"
+        for path in "/api/state", "/api/fruit", *pictures, "/fruit.csv", "/report.csv", "/metrics":
             assert web.get(path).status == 401, path
+        assert web.change("relearn").status == web.change("learning-feed", unjudged=True).status == 401
         assert web.get("/").headers["location"] == "/login" and web.change("lot", name="17").status == 401
         assert [web.get("/health", host=host).status for host in ("line-1.example", "other.example")] == [503, 400]
         assert web.get("/metrics", authorization=bearer).status == 200

@@ -8,7 +8,7 @@ import limeline
 import limeline_trainer
 from limeline.capture.light import PROBLEMS
 from limeline.decide.sizing import LIMIT_REASONS
-from limeline.messages import Alarm, State, Verdict
+from limeline.messages import Alarm, LearningStep, State, Verdict
 from limeline_app.web.pages import FOLDER, read_words
 
 EDGE, TRAINER = Path(limeline.__file__).parent, Path(limeline_trainer.__file__).parent
@@ -30,13 +30,16 @@ def test_every_state_fault_reason_and_alarm_has_its_words():
         "frames_missed",
         "collecting",
         "fitting",
+        "learning_belt",
+        "belt_changed",
+        "belt_not_learnt",
     }
     causes |= found(r'"(camera_[a-z]+)"', EDGE / "capture") | {"status_silent"}
     causes |= found(r'_held\["(\w+)"\]', EDGE, "link.py")
     reasons = {*LIMIT_REASONS} | found(r'reason="(\w+)"', TRAINER) | found(r'reason="(\w+)"', EDGE, "decide/sizing.py")
-    reasons |= found(r'uninspected\("(\w+)"', EDGE)
+    reasons |= found(r'uninspected\("(\w+)"', EDGE) | {"too_few_views"}
     kinds = {"state": get_args(State), "verdict": get_args(Verdict), "alarm": get_args(Alarm)}
-    kinds |= {"cause": causes - {"running"}, "reason": reasons}
+    kinds |= {"cause": causes - {"running"}, "reason": reasons, "learning": get_args(LearningStep)}
     wanted = {f"{kind}.{word}" for kind, words in kinds.items() for word in words}
     wanted |= found(r'\bsay\("([\w.]+)"', FOLDER, "static/*.js")
     assert not wanted - set(read_words("es"))

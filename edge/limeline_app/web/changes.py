@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from limeline.model.folder import read_manifest
 from limeline.model.revise import roll_back
 from limeline.records.queries import Label, Records
-from limeline.state import line_settings
+from limeline.state import line_settings, live_requests
+from limeline_app.web.belt import read_jpeg
 from limeline_app.web.fruit import would_pass
 from limeline_app.web.guard import Refused
 from limeline_app.web.live import followed, model_folder
@@ -119,8 +120,7 @@ class Teach(Change):
     marked: bool = False
 
     def make(self, line: Line) -> None:
-        if not (live_view := followed(line.reading)):
-            raise Refused(409, "not_watching", "edge-run is not running, so no fruit can be seen. Start it.")
+        live_view = _watching(line)
         if live_view.pinned and self.recipe is not None:
             raise _pinned()
         typed = line_settings.read_line_settings().recipe if self.recipe is None else self.recipe
@@ -139,6 +139,39 @@ class AnswerTeach(Change):
         line.teaching.answer(self.let_pass)
 
 
+class AllowLearningFeed(Change):
+    unjudged: Literal[True]  # the operator knows that these fruit are not judged
+
+    def make(self, line: Line) -> None:
+        if line.reading.state == "running":  # or the permission would lie in wait for the next change of belt
+            raise Refused(409, "not_learning", "The line is sorting, so it needs no learning feed.")
+        _watching(line)
+        live_requests.allow_learning_feed()
+
+
+class StopLearningFeed(Change):
+    def make(self, line: Line) -> None:
+        live_requests.stop_learning_feed()
+
+
+class Tap(BaseModel):
+    model_config = Change.model_config
+    x: live_requests.Share
+    y: live_requests.Share
+    jpeg_base64: str = Field(exclude=True)  # kept out of the log
+
+
+class RelearnBelt(Change):
+    fruit: Tap | None = None
+
+    def make(self, line: Line) -> None:
+        point = (self.fruit.x, self.fruit.y) if self.fruit else None
+        jpeg = read_jpeg(self.fruit.jpeg_base64) if self.fruit else None
+        line.teaching.require_idle()  # or one model would be taught from the outlines of two belt models
+        _watching(line)
+        live_requests.ask_relearn(point, jpeg)
+
+
 CHANGES: dict[str, type[Change]] = {
     "mark": Mark,
     "lot": Lot,
@@ -149,7 +182,16 @@ CHANGES: dict[str, type[Change]] = {
     "roll-back": RollBack,
     "teach": Teach,
     "teach-answer": AnswerTeach,
+    "learning-feed": AllowLearningFeed,
+    "stop-learning-feed": StopLearningFeed,
+    "relearn": RelearnBelt,
 }
+
+
+def _watching(line: Line) -> live_requests.LiveView:
+    if not (live_view := followed(line.reading)):
+        raise Refused(409, "not_watching", "edge-run is not running, so no fruit can be seen. Start it.")
+    return live_view
 
 
 def _folder_of(model_id: str, line: Line) -> Path:

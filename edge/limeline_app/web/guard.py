@@ -16,6 +16,7 @@ from limeline_app.web.login import Login
 
 log = logging.getLogger(__name__)
 MOST_BODY_BYTES, _MOST_HEAD_BYTES = 8192, 16_384
+_PICTURE_PATH, MOST_PICTURE_BODY_BYTES = "/api/relearn", 1_000_000
 _OPEN_PATHS = "/login", "/health"
 _LOG_GAP_S = 1.0
 _POLICY = "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
@@ -107,8 +108,9 @@ def _check_size(request: Request) -> None:
         raise Refused(431, "too_long", f"The address and headers are over {_MOST_HEAD_BYTES} bytes. Send less.")
     if "transfer-encoding" in request.headers:
         raise Refused(411, "too_long", "The request does not state its length. Send Content-Length.")
-    if int(request.headers.get("content-length", 0)) > MOST_BODY_BYTES:
-        raise Refused(413, "too_long", f"The request is over {MOST_BODY_BYTES} bytes. Send less.")
+    most = MOST_PICTURE_BODY_BYTES if scope["path"] == _PICTURE_PATH else MOST_BODY_BYTES
+    if int(request.headers.get("content-length", 0)) > most:
+        raise Refused(413, "too_long", f"The request is over {most} bytes. Send less.")
 
 
 def _check_origin(request: Request) -> None:

@@ -10,6 +10,7 @@ from limeline.errors import InputError
 from limeline.model.folder import MANIFEST, read_manifest
 from limeline.state.line_settings import active_model_folder, list_recipes, read_line_settings
 from limeline.state.live_requests import PREVIEW, WATCHING, LiveView, is_fresh, live_path, read_live_view
+from limeline_app.web.belt import belt_state
 from limeline_app.web.guard import Refused
 from limeline_app.web.monitor import Reading
 from limeline_calibration.thresholds import Goal
@@ -27,7 +28,8 @@ def line_state(reading: Reading) -> dict[str, Any]:
     if status:
         state |= status.model_dump(include={"alarms", "model", "backend", "recipe", "fruit_needed", "mm_per_px"})
     return state | {
-        "live_view": live_view and live_view.model_dump(exclude={"folder", "scene"}),
+        "live_view": live_view and live_view.model_dump(exclude={"folder", "belt_file", "scene"}),
+        "belt": belt_state(reading),
         "lanes": _lanes(reading, live_view),
     }
 

@@ -41,6 +41,7 @@ class _Line(Collector):
 def _health(reading: Reading) -> Iterator[Metric]:
     yield _gauge("running", "1 while the line sorts and nothing is wrong.", reading.state == "running")
     yield _gauge("state", "1 for the present state.", {s: s == reading.state for s in get_args(State)}, "state")
+    yield _gauge("learning_feed", "1 while fruit may be fed unjudged, to learn from.", reading.learning_feed)
     faults = {reading.reason: 1} if reading.state == "fault" else {}
     yield _gauge("fault", "1 for the cause of the present fault.", faults, "reason")
     raised = reading.live.alarms if reading.live else []
@@ -75,6 +76,8 @@ def _present(status: Status) -> Iterator[Metric]:
     yield _gauge("drift", "How near each drift alarm is: 1 raises it.", status.drift, "alarm")
     names = status.model or "", status.backend or "", status.recipe or ""
     yield _gauge("info", "What the line is running.", {names: 1}, "model", "backend", "recipe")
+    if status.learning_share is not None:
+        yield _gauge("learning_share", "How much of learning the belt is done, from 0 to 1.", status.learning_share)
     if status.speed_px_s is not None:
         yield _gauge("belt_speed_pixels_per_second", "The belt's speed in the picture.", status.speed_px_s)
 

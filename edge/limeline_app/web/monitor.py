@@ -36,6 +36,7 @@ class Reading:
     lost: int = 0
     restarts: int = 0
     malformed: int = 0
+    learning_feed: bool = False
 
     @property
     def live(self) -> Status | None:
@@ -120,4 +121,5 @@ class Monitor:
             link.lost,
             link.restarts,
             self._subscriber.malformed,
+            link.learning_feed(now_s),
         )

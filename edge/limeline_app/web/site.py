@@ -20,7 +20,7 @@ from limeline.errors import Fault, LimelineError
 from limeline.messages import Verdict
 from limeline.process.watchdog import Watchdog
 from limeline.state.live_requests import WATCHING
-from limeline_app.web import fruit, live, reports
+from limeline_app.web import belt, fruit, live, reports
 from limeline_app.web.changes import CHANGES, Line, WhatIfQuery
 from limeline_app.web.guard import Refused, client_of, cookie_name
 from limeline_app.web.login import COOKIE_S, Login
@@ -51,7 +51,8 @@ class Site:
             Route("/", self._line),
             Route("/health", self._health),
             Route("/metrics", self._metrics),
-            Route("/preview.jpg", _preview),
+            Route("/preview.jpg", lambda _: _jpeg(live.preview())),
+            Route("/belt.jpg", lambda _: _jpeg(belt.picture())),
             Route("/fruit/{number:int}.jpg", self._picture),
             Route("/api/state", self._state),
             Route("/api/model", lambda _: JSONResponse(live.model_state(monitor.reading))),
@@ -152,8 +153,7 @@ def _log_out(request: Request) -> Response:
     return response
 
 
-def _preview(_: Request) -> Response:
-    content = live.preview()
+def _jpeg(content: bytes | None) -> Response:
     return Response(content, media_type="image/jpeg") if content else Response(status_code=204)
 
 

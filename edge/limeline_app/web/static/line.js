@@ -1,10 +1,11 @@
 // The tabs, the banner, and the polling that feeds every part of the page.
 
+import { showBelt } from "./belt.js";
 import { showLiveView, showPreview } from "./camera.js";
 import { showRejects, showStored } from "./fruit.js";
 import { $, element, get, named, number, percent, say, tableRow } from "./page.js";
 import { showPoints } from "./scatter.js";
-import { showModel, showNoModel } from "./sensitivity.js";
+import { refreshModel, showModelError } from "./sensitivity.js";
 import { showRecipes, showSetup } from "./setup.js";
 
 const TABS = ["line", "fruit", "sensitivity", "setup", "camera"];
@@ -55,24 +56,20 @@ function showState(line) {
   );
   showLiveView(line);
   showSetup(line);
+  showBelt(line.belt);
 }
 
 function showOffline() {
   document.body.classList.add("offline");
   showBanner("fault", say("offline"), named("cause", "page_offline"));
-}
-
-async function fetchModel() {
-  const model = await get("/api/model");
-  showModel(model);
-  showRecipes(model.recipes);
+  $("learning").hidden = $("feed").hidden = true;
 }
 
 poll(TABS, 500, async () => showState(await get("/api/state")), showOffline);
 poll(["line", "camera"], 200, showPreview);
 poll(["line"], 3000, showRejects);
 poll(["line", "sensitivity"], 3000, async () => showPoints(await get("/api/scatter")));
-poll(["line", "sensitivity", "setup"], 2000, fetchModel, showNoModel);
+poll(["line", "sensitivity", "setup"], 2000, async () => showRecipes((await refreshModel()).recipes), showModelError);
 addEventListener("hashchange", showTab);
 document.addEventListener("visibilitychange", () => polls.forEach((turn) => turn()));
 showTab();

@@ -1,40 +1,73 @@
 // The slider, what it would have done to the latest fruit, and putting it in force.
+//
+// The operator sets `wanted`, and the box sets `model`. Neither undoes the other: after a change to either,
+// the slider is drawn from both, and the outcome is asked for until it is that of both.
 
 import { $, action, ask, askToLetPass, explain, get, named, number, percent, post, say, tableRow, when } from "./page.js";
 import { showLimits } from "./scatter.js";
 
 let model = null;
-let shown = ""; // the model that the slider was last set from
-let tried = null; // the rate whose outcome is on the page, which is the only one that can be applied
+let wanted = null; // the rate that the operator chose and has not applied
+let tried = null; // the model and rate whose outcome is on the page, which is the only one that can be applied
 let asking = false;
+let lastAsked = 0, lastHeard = 0; // requests for the model, counted
 
-const chosen = () => model.rates[$("slider").value];
 const rateText = (rate) => percent(rate, Math.round(rate * 1e4) % 10 ? 2 : 1);
+const moved = () => wanted !== null && model?.rates.length > 0;
+const chosen = () => model.rates[nearest(wanted)];
+const current = (trial) => moved() && trial?.model === model && trial.rate === chosen();
 
-export function showModel(latest) {
-  if (JSON.stringify(latest) === shown) return;
-  if (!latest.model) return showNoModel();
-  [model, shown, tried] = [latest, JSON.stringify(latest), null];
-  const { expected, low, high } = model.false_rejects;
-  const gaps = model.rates.map((rate) => Math.abs(rate - expected));
-  Object.assign($("slider"), { max: gaps.length - 1, value: gaps.indexOf(Math.min(...gaps)), disabled: !gaps.length });
-  $("rate").value = percent(expected);
-  $("in-force").textContent = say("in_force", { expected: percent(expected), low: percent(low), high: percent(high) });
-  $("what-if").textContent = say("drag_hint");
-  $("apply").disabled = true;
-  $("roll-back").disabled = !model.can_roll_back;
-  $("history").replaceChildren(...model.history.map((x) => tableRow(when(x.at), named("action", x.action), percent(x.rate))));
-  showLimits(model.limits);
+function nearest(rate) {
+  const gaps = model.rates.map((each) => Math.abs(each - rate));
+  return gaps.indexOf(Math.min(...gaps));
 }
 
-export function showNoModel(refusal) {
-  [model, shown] = [null, ""];
+export async function refreshModel() {
+  const turn = ++lastAsked, latest = await get("/api/model");
+  if (turn < lastHeard) return latest; // overtaken, so it may be from before a change
+  lastHeard = turn;
+  if (!latest.model) showNoModel(named("cause", "untaught"));
+  else if (JSON.stringify(latest) !== JSON.stringify(model)) showModel(latest);
+  tryChosen(); // also the next attempt, if the last one failed
+  return latest;
+}
+
+// An answer that was slow or lost says nothing about the model, and must not take the slider from under the finger.
+export function showModelError(refusal) {
+  if (refusal.word || !model) showNoModel(explain(refusal));
+}
+
+function showModel(latest) {
+  model = latest;
+  const { expected, low, high } = model.false_rejects;
+  $("in-force").textContent = say("in_force", { expected: percent(expected), low: percent(low), high: percent(high) });
+  $("roll-back").disabled = !model.can_roll_back;
+  $("history").replaceChildren(...model.history.map((x) => tableRow(when(x.at), named("action", x.action), percent(x.rate))));
+  clearOutcome();
+}
+
+function showNoModel(why) {
+  model = null;
   $("slider").disabled = $("apply").disabled = $("roll-back").disabled = true;
   $("rate").value = "–";
   $("in-force").textContent = "";
-  $("what-if").textContent = refusal ? explain(refusal) : named("cause", "untaught");
+  $("what-if").textContent = why;
   $("history").replaceChildren();
   showLimits([]);
+}
+
+function clearOutcome() {
+  tried = null;
+  $("what-if").textContent = say("drag_hint");
+  showLimits(model.limits);
+  showSlider();
+}
+
+function showSlider() {
+  const { expected } = model.false_rejects, count = model.rates.length;
+  Object.assign($("slider"), { max: count - 1, value: nearest(wanted ?? expected), disabled: !count });
+  $("rate").value = moved() ? rateText(chosen()) : percent(expected);
+  $("apply").disabled = !current(tried);
 }
 
 function describe(outcome) {
@@ -48,36 +81,48 @@ function describe(outcome) {
   });
 }
 
-// One request at a time, and then another for wherever the finger has got to.
-$("slider").oninput = async () => {
-  $("rate").value = rateText(chosen());
-  $("apply").disabled = true;
-  if (asking) return;
+// One request at a time, and then another for wherever the finger and the model have got to.
+async function tryChosen() {
+  if (asking || !moved() || current(tried)) return;
+  const trial = { model, rate: chosen() };
   asking = true;
-  const from = shown;
   try {
-    do {
-      const rate = chosen(), outcome = await post("/api/what-if", { rate });
-      if (shown !== from) return;
-      tried = rate;
+    const outcome = await post("/api/what-if", { rate: trial.rate });
+    if (moved() && trial.model === model) {
+      tried = trial;
       $("what-if").textContent = describe(outcome);
       showLimits(model.limits, outcome.limits);
-    } while (tried !== chosen());
-    $("apply").disabled = false;
+      showSlider();
+    }
   } catch (refusal) {
-    $("what-if").textContent = explain(refusal);
+    if (current(trial)) {
+      tried = null;
+      $("what-if").textContent = explain(refusal);
+    }
   } finally {
     asking = false;
   }
+  if (!current(trial)) tryChosen();
+}
+
+$("slider").oninput = () => {
+  wanted = model.rates[$("slider").value];
+  showSlider();
+  tryChosen();
 };
 
-async function reload() {
-  showModel(await get("/api/model"));
+// After a change of our own the slider shows what is in force, unless it has been moved again meanwhile.
+function settle(wantedBefore) {
+  if (wanted === wantedBefore) {
+    wanted = null;
+    if (model) clearOutcome();
+  }
+  refreshModel().catch(showModelError); // not waited for, or Apply would ignore a tap until it came
   return true;
 }
 
 $("apply").onclick = action(async () => {
-  const change = { rate: tried, model: model.model };
+  const change = { rate: tried.rate, model: model.model }, before = wanted;
   try {
     await post("/api/apply", change);
   } catch (refusal) {
@@ -85,12 +130,12 @@ $("apply").onclick = action(async () => {
     if (!(await askToLetPass(refusal.passed))) return false;
     await post("/api/apply", { ...change, let_pass: refusal.passed.key });
   }
-  return reload();
+  return settle(before);
 });
 
 $("roll-back").onclick = action(async () => {
-  const change = { model: model.model };
+  const change = { model: model.model }, before = wanted;
   if (!(await ask(say("ask_roll_back"), [["roll_back", "primary"]]))) return false;
   await post("/api/roll-back", change);
-  return reload();
+  return settle(before);
 });

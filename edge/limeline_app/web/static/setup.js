@@ -4,14 +4,16 @@ import { $, action, ask, askToLetPass, element, post, say } from "./page.js";
 
 let line = {};
 let listed = "";
+let picked = null; // the recipe that the operator chose and has not switched to, which no refresh may undo
 
 export function showRecipes(recipes) {
   const now = JSON.stringify([recipes, line.recipe]);
   if (now === listed) return; // or the list would close under the finger
   listed = now;
   $("recipes").replaceChildren(...recipes.map((name) => element("option", { value: name }, name)));
-  $("recipes").value = line.recipe;
+  $("recipes").value = recipes.includes(picked) ? picked : line.recipe;
 }
+$("recipes").onchange = () => (picked = $("recipes").value);
 
 export function showSetup(latest) {
   line = latest;
@@ -37,7 +39,10 @@ $("lot-form").onsubmit = action(async () => {
 
 $("recipe-form").onsubmit = action(async () => {
   const name = $("recipes").value;
-  return (await ask(say("ask_recipe", { name }), [["switch_recipe", "primary"]])) && post("/api/recipe", { name });
+  if (!(await ask(say("ask_recipe", { name }), [["switch_recipe", "primary"]]))) return false;
+  await post("/api/recipe", { name });
+  if (picked === name) picked = null;
+  return true;
 });
 
 $("teach-form").onsubmit = action(async () => {
