@@ -103,6 +103,16 @@ def test_a_slow_answer_from_before_apply_does_not_bring_the_old_model_back(page,
     assert applied(page, box) == {"rate": 0.01, "model": "second"}
 
 
+def test_the_slider_can_be_moved_in_the_instant_that_its_tab_is_tapped(page, box):
+    page.click("nav >> text=Camera")
+    expect(page.locator("#slider")).to_be_hidden()
+    page.get_by_role("link", name="Sensitivity").evaluate("tab => { tab.click(); window.slider.focus(); }")
+    page.keyboard.press("Home")
+    assert box.answer("what-if", OUTCOME) == {"rate": 0.01}
+    page.go_back()
+    expect(page.locator("#tabs")).to_have_class("camera")
+
+
 def test_a_choice_of_recipe_outlives_a_refresh_too(page, box):
     page.click("nav >> text=Lot and recipe")
     page.select_option("#recipes", "key")

@@ -27,7 +27,9 @@ function poll(tabs, periodMs, work, failed = () => {}) {
 }
 
 function showTab() {
-  tab = TABS.includes(location.hash.slice(1)) ? location.hash.slice(1) : "line";
+  const next = TABS.includes(location.hash.slice(1)) ? location.hash.slice(1) : "line";
+  if (next === tab) return;
+  tab = next;
   $("tabs").className = tab;
   $("language").hash = tab;
   for (const part of document.querySelectorAll("[data-tabs]")) part.hidden = !part.dataset.tabs.split(" ").includes(tab);
@@ -71,5 +73,14 @@ poll(["line"], 3000, showRejects);
 poll(["line", "sensitivity"], 3000, async () => showPoints(await get("/api/scatter")));
 poll(["line", "sensitivity", "setup"], 2000, async () => showRecipes((await refreshModel()).recipes), showModelError);
 addEventListener("hashchange", showTab);
+// That event comes some time after the tap, and what is done in between would go to the tab that was left.
+for (const link of document.querySelectorAll("nav a[href^='/#']:not(#language)")) {
+  link.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return; // for another window
+    event.preventDefault();
+    location.hash = link.hash;
+    showTab();
+  };
+}
 document.addEventListener("visibilitychange", () => polls.forEach((turn) => turn()));
 showTab();
