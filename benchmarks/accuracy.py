@@ -19,9 +19,9 @@ from limeline.config.sim import SimConfig
 from limeline.score.inspector import Inspector
 from limeline.sim.camera import Simulator
 from limeline.stills.reading import crop_still
+from limeline_app.workflows.gathering import Gatherer
 from limeline_calibration.evaluate import rank
 from limeline_calibration.measurements import Measurements
-from limeline_calibration.sample import from_belt, gather
 from limeline_calibration.suspects import find_suspects
 from limeline_calibration.thresholds import Goal, set_thresholds
 from limeline_trainer.teach import teach
@@ -80,7 +80,7 @@ def row(name, *pairs):
 def sets():
     for product in ("lemons", "beans"):
         print(product)
-        train, good, bad = (gather(DATA / product / part) for part in ("train/good", "test/good", "test/bad"))
+        train, good, bad = (Gatherer()(DATA / product / part) for part in ("train/good", "test/good", "test/bad"))
         images = [read_image(path) for path in find_images(DATA / product / "test/good")]
         inspector = taught(train)
         clean = scores(inspector, good.crops)
@@ -90,7 +90,7 @@ def sets():
         for name, change in CONDITIONS.items():
             changed = scores(inspector, [crop_still(change(image))[0] for image in images])
             print(f"  {name}: {np.mean(changed > np.quantile(clean, 0.98)):.1%} false rejects")
-        pool, runs = gather(DATA / "lemons/extra/bad") if product == "lemons" else bad, {}
+        pool, runs = Gatherer()(DATA / "lemons/extra/bad") if product == "lemons" else bad, {}
         for _ in range(DRAWS):
             chosen = rng.choice(len(pool), 20, replace=False)
             rest = bad.crops if pool is not bad else np.delete(bad.crops, chosen, axis=0)
@@ -128,14 +128,16 @@ def coverage(name, inspector, sample, size=150, splits=400):
 def intervals():
     for product in ("lemons", "beans"):
         train, test = DATA / product / "train/good", DATA / product / "test/good"
-        coverage(f"{product}, stills", taught(gather(test)), gather(train))
+        coverage(f"{product}, stills", taught(Gatherer()(test)), Gatherer()(train))
         lesson, lot = (
-            from_belt(Simulator(SimConfig(**SMALL_BELT, good=path, fruit=len(find_images(path)))).recording())
+            Gatherer().from_recording(
+                Simulator(SimConfig(**SMALL_BELT, good=path, fruit=len(find_images(path)))).recording
+            )
             for path in (test, train)
         )
         coverage(f"{product}, on the belt", taught(lesson), lot)
     lesson, lot = (
-        from_belt(Simulator(SimConfig(**SMALL_BELT, defect_share=0, fruit=count, seed=count)).recording())
+        Gatherer().from_recording(Simulator(SimConfig(**SMALL_BELT, defect_share=0, fruit=count, seed=count)).recording)
         for count in (200, 1000)
     )
     coverage("simulated limes, rolling", taught(lesson), lot)

@@ -25,10 +25,12 @@ from limeline.config.vision import LineConfig
 from limeline.model.folder import load_model
 from limeline.pipeline import Pipeline
 from limeline.records.database import FIELDS, PERIOD_S, connect
+from limeline.runtime.model_reloader import belt_of
 from limeline.score.inspector import Inspector
 from limeline.score.scorer import extremes
+from limeline.segment.belt_model import BeltModel
 from limeline.sim.camera import Simulator
-from limeline_calibration.sample import from_belt
+from limeline_app.workflows.gathering import Gatherer
 from limeline_trainer.teach import teach
 from support import SMALL_BELT, Listener, started, wait_for, write_config
 from web.serving import free_port, record, serving
@@ -47,7 +49,9 @@ def fill_records(folder, count, belt=SMALL_BELT):
     They repeat 200 simulated fruit, in lots named "lot 0" and up. The last 200 have pictures and no lot.
     """
     model, now = load_model(folder), time.time()
-    pipeline = Pipeline(Inspector.open(model, "onnxruntime", quiet=True), LineConfig(lanes=3), session="fill")
+    pipeline = Pipeline(
+        BeltModel(belt_of(model)), Inspector.open(model, "onnxruntime", quiet=True), LineConfig(lanes=3), session="fill"
+    )
     frames = Simulator(SimConfig(**belt, fruit=200, seed=7)).recording().frames()
     outcomes = [outcome for frame in frames for outcome in pipeline.step(replace(frame, captured_at=now))][:count]
     seeds = [(extremes(o.figures).tobytes(), o.decision.model_dump()) for o in outcomes if len(o.figures)]
@@ -153,7 +157,10 @@ def main():
     belt, endpoint = SMALL_BELT if options.small else {}, f"tcp://127.0.0.1:{free_port()}"
     with tempfile.TemporaryDirectory() as home:
         os.environ["LIMELINE_HOME"], folder = home, Path(home, "model")
-        teach(from_belt(Simulator(SimConfig(**belt, fruit=200, defect_share=0, seed=100)).recording()), folder)
+        teach(
+            Gatherer().from_recording(Simulator(SimConfig(**belt, fruit=200, defect_share=0, seed=100)).recording),
+            folder,
+        )
         fill_records(folder, options.records, belt)
         config = write_config(Path(home, "line.toml"), sim=belt)
         arguments = "--camera", "sim", "--config", config, "--model", folder, "--publish", endpoint, "--quiet"

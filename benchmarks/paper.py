@@ -16,11 +16,11 @@ import cv2
 import numpy as np
 
 from limeline.model.folder import load_model
+from limeline_app.workflows.gathering import Gatherer
 from limeline_calibration.report.evaluation import Evaluation
-from limeline_calibration.sample import gather
 from limeline_trainer.augment import with_marks
 
-model, good, rng = load_model(Path(sys.argv[1])), gather(DATA / "limes/test/good"), np.random.default_rng(0)
+model, good, rng = load_model(Path(sys.argv[1])), Gatherer()(DATA / "limes/test/good"), np.random.default_rng(0)
 marked = replace(good, crops=np.array([with_marks(crop, rng)[0] for crop in good.crops]))
 report = Evaluation(model, good, marked).report(illustrated=True)
 print(report, f"\n{len(model.taught.losses)} epochs; least validation loss {model.taught.losses[:, 1].min():.4f}")

@@ -23,6 +23,7 @@ from anomalib.models.image.dfm.torch_model import DFMModel
 from anomalib.models.image.patchcore.torch_model import PatchcoreModel
 from sklearn.neighbors import KernelDensity
 
+from belts_support import learn
 from limeline.bench.engines import median_ms
 from limeline.capture.images import find_images, read_image
 from limeline.config.sim import SimConfig
@@ -32,8 +33,8 @@ from limeline.pipeline import Pipeline
 from limeline.score.inspector import Inspector
 from limeline.segment.shapes import filled, outlines
 from limeline.sim.camera import Simulator
+from limeline_app.workflows.gathering import Gatherer
 from limeline_calibration.evaluate import rank
-from limeline_calibration.sample import gather
 from limeline_trainer.encoder import MEAN, STD
 from limeline_trainer.paper.training import as_tensor, autoencoder
 from limeline_trainer.teach import teach
@@ -88,7 +89,7 @@ def pipelines(inspector, network, kde):
     """Fruit a second on one belt: ours, and rembg on each frame with torch and scikit-learn on what it finds."""
     belt = SimConfig(fps=60, lanes=4, spacing=1.5, speed_px_s=1350)
     frames = list(itertools.islice(Simulator(belt).recording().frames(), 240))
-    pipeline, session = Pipeline(inspector, LineConfig()), rembg.new_session("u2netp")
+    pipeline, session = Pipeline(learn(frames), inspector, LineConfig()), rembg.new_session("u2netp")
     for frame in frames[:120]:
         pipeline.step(frame)
 
@@ -112,7 +113,7 @@ def pipelines(inspector, network, kde):
 
 @torch.no_grad()
 def main(product="lemons", *names):
-    train, good, bad = (gather(DATA / product / part) for part in ("train/good", "test/good", "test/bad"))
+    train, good, bad = (Gatherer()(DATA / product / part) for part in ("train/good", "test/good", "test/bad"))
     with tempfile.TemporaryDirectory() as folder:
         ours = Inspector.open(teach(train, Path(folder)), "onnxruntime")
     print("limeline", accuracy(*(ours.still.scores(ours.measure(each.crops)) for each in (good, bad))), flush=True)

@@ -29,6 +29,7 @@ from limeline.messages import Decision
 from limeline.runtime.model_reloader import ModelReloader
 from limeline.runtime.service import Service
 from limeline.sim.film import film
+from limeline_app.workflows.recorded_belt import RecordedBelt, RecordingKeeper
 from support import run
 
 BELT = {"width_px": 500, "height_px": 600, "lanes": 12, "fruit_px": 42, "spacing": 1.6, "speed_px_s": 1000}
@@ -66,8 +67,11 @@ def main(total):
         film(SimConfig(**BELT, fruit=300, defect_share=0, seed=1), home / "good.avi")
         film(SimConfig(**BELT, fruit=LOT), home / "lot.avi")
         run("edge-train", home / "good.avi", "--out", home / "model")
-        images = (image for _ in range(laps) for image in open_video(home / "lot.avi").images)
-        source = Playback(Recording(images, FPS, None), realtime=False)
+
+        def lots():
+            return Recording((image for _ in range(laps) for image in open_video(home / "lot.avi").images), FPS, None)
+
+        source = Playback(lots, realtime=False)
         reloader, done = ModelReloader(home / "model", "auto", None), threading.Event()
         reloader.start(may_be_untaught=False, cpu_first=False)
         with (
@@ -77,8 +81,10 @@ def main(total):
             held = ThreadPoolExecutor(1).submit(watch, Subscriber(publisher.endpoint), home, total, done)
             publisher.wait_for_subscribers()
             start_s, config = time.monotonic(), Config(records=RecordsConfig(max_mb=DISK_MB))
+            recording = RecordedBelt(lots, config)
+            keeper = RecordingKeeper(recording, recording.choose(reloader.setup.belt), "auto", source.resume)
             try:
-                with closing(Service(source, reloader, status_publisher, config)) as service:
+                with closing(Service(source, reloader, keeper, status_publisher, config)) as service:
                     service.run(threading.Event())
             finally:
                 done.set()

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from belts_support import simulated_belt
 from limeline.config.sim import SimConfig
 from limeline.config.vision import LineConfig
+from limeline.crop.watcher import Watcher
 from limeline.model.folder import load_model
 from limeline.pipeline import Pipeline
 from limeline.score.inspector import Inspector
@@ -53,8 +55,15 @@ def endpoint(port):
 
 
 @pytest.fixture(scope="session")
-def good_limes():
-    return from_belt(Simulator(SimConfig(**SMALL_BELT, fruit=150, defect_share=0, seed=100)).recording())
+def small_belt():
+    """The belt model of SMALL_BELT, which `lime_model` carries."""
+    return simulated_belt(**SMALL_BELT, fruit=150, defect_share=0, seed=100)
+
+
+@pytest.fixture(scope="session")
+def good_limes(small_belt):
+    recording = Simulator(SimConfig(**SMALL_BELT, fruit=150, defect_share=0, seed=100)).recording()
+    return from_belt(recording, Watcher(small_belt))
 
 
 @pytest.fixture(scope="session")
@@ -89,8 +98,8 @@ def model_copy(lime_model, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def outcomes(inspector):
+def outcomes(small_belt, inspector):
     """Of 120 simulated limes, a third of them defective."""
-    pipeline = Pipeline(inspector, LineConfig(lanes=3), session="test")
+    pipeline = Pipeline(small_belt, inspector, LineConfig(lanes=3), session="test")
     frames = Simulator(SimConfig(**SMALL_BELT, fruit=120, defect_share=0.3, seed=9)).recording().frames()
     return [outcome for frame in frames for outcome in pipeline.step(replace(frame, captured_at=time.time()))]

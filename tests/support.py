@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 import cv2
-import numpy as np
 import pytest
 import zmq
 
@@ -27,6 +26,11 @@ def need(condition, reason):
     """Skip without it, except in CI."""
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need_time():
+    """For a test that has a pretrained teacher look at a belt, which takes up to a minute."""
+    need(os.environ.get("LIMELINE_TEST_SLOW"), "takes a minute: set LIMELINE_TEST_SLOW=1")
 
 
 def command_line(name, *arguments):
@@ -104,16 +108,16 @@ class Listener:
         return next((message for topic, message in reversed(self.drain()) if topic == "status"), {})
 
 
-def sort_frames(frames, inspector=None, **line):
-    pipeline = Pipeline(inspector, LineConfig(**line))
+def sort_frames(belt, frames, inspector=None, **line):
+    pipeline = Pipeline(belt, inspector, LineConfig(**line))
     outcomes = [outcome for frame in frames for outcome in pipeline.step(frame)] + pipeline.finish()
     return [outcome.decision for outcome in outcomes]
 
 
-def sort_simulated(inspector=None, **settings):
+def sort_simulated(belt_model, inspector=None, **settings):
     """The decisions on a simulated belt, and their counts against the truth."""
     simulator = Simulator(SimConfig(**SMALL_BELT | settings))
-    decisions = sort_frames(simulator.recording().frames(), inspector, lanes=simulator.layout.config.lanes)
+    decisions = sort_frames(belt_model, simulator.recording().frames(), inspector, lanes=simulator.layout.config.lanes)
     scorecard = Scorecard(simulator.layout)
     for decision in decisions:
         scorecard.add(decision)
@@ -127,13 +131,12 @@ def save_crops(crops, folder):
     return folder
 
 
-def drawn(draw, belt=(165, 85, 30), frames=70, step_px=12):
-    """A plain belt, on which `draw(image, x)` paints what has travelled to x."""
-    rng = np.random.default_rng(0)
+def drawn(draw, frames=70, step_px=12):
+    """The empty SMALL_BELT, on which `draw(image, x)` paints what has travelled to x."""
+    simulator = Simulator(SimConfig(**SMALL_BELT | {"speed_px_s": 30 * step_px}, fruit=0))
     for index in range(frames):
-        image = np.full((240, 640, 3), belt, np.uint8)
-        draw(image, index * step_px - 80)
-        yield Frame(index, index / 30, cv2.add(image, rng.integers(0, 4, image.shape, np.uint8)))
+        draw(image := simulator.image(index), index * step_px - 80)
+        yield Frame(index, index / 30, image)
 
 
 def write_config(path, **sections):

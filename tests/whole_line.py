@@ -12,6 +12,8 @@ from limeline.config.sim import SimConfig
 from limeline.config.vision import LineConfig
 from limeline.messages import Status
 from limeline.pipeline import Pipeline
+from limeline.runtime.model_reloader import belt_of
+from limeline.segment.belt_model import BeltModel
 from limeline.sim.camera import Simulator
 from limeline.sim.scorecard import Scorecard
 
@@ -27,7 +29,12 @@ def run_line(inspector, **belt):
     simulator = Simulator(SimConfig(**ROUGH_LINE | belt))
     layout, motion = simulator.layout, simulator.layout.motion
     frames = range(motion.frames_to(motion.travel_px(layout.frames()) + DISTANCE_MM))
-    pipeline = Pipeline(inspector, LineConfig(lanes=layout.config.lanes, mm_per_px=1), session="line")
+    pipeline = Pipeline(
+        BeltModel(belt_of(inspector.model)),
+        inspector,
+        LineConfig(lanes=layout.config.lanes, mm_per_px=1),
+        session="line",
+    )
     scorecard, ejected, messages, seq = Scorecard(layout), {}, [], None
     for frame in replace(simulator.recording(), images=map(simulator.image, frames)).frames():
         now_s = 1 + motion.time_s(frame.index)

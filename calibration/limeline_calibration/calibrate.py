@@ -72,7 +72,8 @@ def apply(proposal: Proposal, confirm: Confirm = refuse, marked: Sample | None =
     if passed := newly_passed(proposal.folder, proposal.new, marked):
         confirm(passed)
     sample, defects = sample_arrays(proposal.good, proposal.suspects), to_store(proposal.folder, proposal.bad_sample)
-    return save_calibration(proposal.folder, proposal.old, proposal.new.calibration, sample, defects)
+    belt = proposal.good_sample.belt if proposal.good_sample else None
+    return save_calibration(proposal.folder, proposal.old, proposal.new.calibration, sample, defects, belt)
 
 
 def _unlearn(figures: Measurements, sample: Sample, folder: Path, taught: Revision) -> None:

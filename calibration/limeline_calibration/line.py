@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from limeline.errors import Fault, InputError
 from limeline.process.progress import Progress, no_progress
 from limeline.records.database import records_path
 from limeline.records.queries import Label, Records
+from limeline.state.belts import read_belt
 from limeline.state.live_requests import COLLECTING, read_live_view
 from limeline_calibration.sample import Sample
 
@@ -52,7 +54,9 @@ def next_fruit(count: int, progress: Progress = no_progress, cancelled: Callable
                     yield last
 
         named = [(f"record {n}", records.crops(n)) for n in progress(numbers(), "Collecting fruit", count)]
-    live_view = read_live_view()
-    return Sample.of(
-        named, "belt", live_view.segmenter if live_view else "belt", live_view.scene if live_view else None
+    if not (live_view := read_live_view()):
+        return Sample.of(named, "belt", "belt")
+    belt = read_belt(live_view.belt_file) if live_view.belt_file else None
+    return replace(
+        Sample.of(named, "belt", live_view.segmenter, live_view.scene), belt=belt.to_bytes() if belt else None
     )

@@ -9,9 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from limeline.capture.images import require_images
-from limeline.capture.recording import Recording, open_video
-from limeline.config.vision import LineConfig, SegmenterName
+from limeline.capture.recording import Recording
+from limeline.config.vision import SegmenterName
 from limeline.crop.square import CROP_SHAPE
 from limeline.crop.watcher import Watcher
 from limeline.model.manifest import Origin, Scene
@@ -33,6 +32,7 @@ class Sample:
     kind: Kind
     segmenter: SegmenterName
     scene: Scene | None = None
+    belt: bytes | None = None  # the file of the belt model that found them
 
     @classmethod
     def of(
@@ -59,7 +59,7 @@ class Sample:
 
     def __add__(self, other: "Sample") -> "Sample":
         named = [pair for each in (self, other) for pair in zip(each.names, each.views(), strict=True)]
-        return Sample.of(named, self.kind, self.segmenter, self.scene)
+        return replace(Sample.of(named, self.kind, self.segmenter, self.scene), belt=self.belt)
 
     @property
     def origin(self) -> Origin:
@@ -87,28 +87,20 @@ class Sample:
         return Measurements(np.vstack(rows), self.fruit, inspector.model.taught.measures)
 
 
-def gather(
-    path: Path, segmenter: SegmenterName = "belt", progress: Progress = no_progress, line: LineConfig | None = None
-) -> Sample:
-    if path.is_dir():
-        return _from_images(require_images(path), progress)
-    return from_belt(open_video(path), segmenter, progress, line)
-
-
-def from_belt(
-    recording: Recording,
-    segmenter: SegmenterName = "belt",
-    progress: Progress = no_progress,
-    line: LineConfig | None = None,
-) -> Sample:
-    watcher = Watcher(segmenter, line)
-    frames = progress(recording.frames(), "Watching the belt", recording.length)
-    whole = (fruit for fruit in watcher.watch(frames) if fruit.crops and not fruit.clumped)
+def from_belt(recording: Recording, watcher: Watcher, progress: Progress = no_progress) -> Sample:
+    frames = progress(recording.frames(), "Gathering fruit", recording.length)
+    whole = (fruit for fruit in watcher.watch(frames) if fruit.teachable)
     named = ((f"fruit {fruit.id} in frame {fruit.sighting.frame}", fruit.crops) for fruit in whole)
-    return replace(Sample.of(named, "belt", segmenter), scene=watcher.scene())
+    return on_belt(named, watcher)
 
 
-def _from_images(paths: list[Path], progress: Progress) -> Sample:
+def on_belt(named: Iterable[tuple[str, Iterable[np.ndarray]]], watcher: Watcher) -> Sample:
+    """Of fruit that this watcher has cut out."""
+    sample = Sample.of(named, "belt", watcher.cropper.segmenter)
+    return replace(sample, scene=watcher.scene.scene(), belt=watcher.belt.belt.to_bytes())
+
+
+def from_images(paths: list[Path], progress: Progress) -> Sample:
     skipped = []
 
     def named() -> Iterable[tuple[str, list[np.ndarray]]]:

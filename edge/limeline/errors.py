@@ -11,6 +11,10 @@ class InputError(LimelineError):
     exit_status = 2
 
 
+class NothingToLearn(InputError):
+    """The frames show no objects riding a belt. Later ones may."""
+
+
 class Fault(LimelineError):
     """Something broke at run time."""
 

@@ -15,9 +15,9 @@ from limeline.messages import Decision
 from limeline.process.stage_timer import StageTimer
 from limeline.score.inspector import Inspector
 from limeline.score.prefetch import Prefetch
+from limeline.segment.belt_model import BeltModel
 from limeline.track.belt_position import place
-from limeline.track.fruit import Fruit
-from limeline.track.views import VIEWS
+from limeline.track.fruit import Ending, Fruit
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ class Pipeline:
 
     def __init__(
         self,
+        belt: BeltModel,
         inspector: Inspector | None,
         line: LineConfig,
         grade: GradeConfig | None = None,
@@ -46,7 +47,7 @@ class Pipeline:
         self.lot: str | None = None
         self.shape: tuple[int, ...] = (0, 0)
         self._grade, self._session, self._stages = grade or GradeConfig(), session, stages or StageTimer()
-        self.watcher = Watcher(line=line, stages=self._stages)
+        self.watcher = Watcher(belt, "belt", line.region, self._stages)
         self._prefetch: Prefetch | None = None
         self._engine_failed = False
         self._seq = 0
@@ -55,8 +56,8 @@ class Pipeline:
     def fault(self) -> str | None:
         if self._engine_failed:
             return "engine_failed"
-        if self.watcher.belt and self.watcher.belt.blocked:
-            return "view_blocked"
+        if self.watcher.trouble:
+            return self.watcher.trouble
         return "frames_missed" if self.inspector and self.watcher.gaps.blind else None
 
     def step(self, frame: Frame) -> list[Outcome]:
@@ -67,7 +68,7 @@ class Pipeline:
         """Do what the last step's decisions did not wait for. Call it once they are published."""
         with self._stages("crop"):
             if self.inspector:
-                self._ahead(self.inspector).begin(self.watcher.cut_early_views())
+                self._ahead(self.inspector).begin(self.watcher.cropper.cut_early_views())
 
     def finish(self) -> list[Outcome]:
         """A decision for each fruit still in view."""
@@ -101,13 +102,15 @@ class Pipeline:
     def _judge(self, fruit: Fruit, figures: np.ndarray) -> Judgement:
         if self.inspector is None:
             return uninspected("untaught")
-        if fruit.clumped:
-            return uninspected("clump")
+        if fruit.ending is Ending.CLUMP:
+            return uninspected(fruit.ending.value)
         if len(figures) < len(fruit.crops):
             return uninspected("engine_failed")
         judgement = judge(figures, self.inspector.belt)
-        short = fruit.lost_sight and len(figures) < VIEWS
-        return uninspected("frames_missed") if short and judgement.verdict == "accept" else judgement
+        if fruit.ending is Ending.VIEWED or judgement.verdict != "accept":
+            return judgement
+        assert fruit.ending is not None
+        return uninspected(fruit.ending.value)
 
     def _outcome(self, fruit: Fruit, figures: np.ndarray) -> Outcome:
         line = self.line

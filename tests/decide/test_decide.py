@@ -57,8 +57,8 @@ def test_only_finite_figures_within_the_thresholds_accept(figures):
     assert judgement.score is None or np.isfinite(judgement.score)
 
 
-def test_simulated_limes_are_sorted(inspector):
-    _, counts = sort_simulated(inspector, fruit=180, defect_share=0.4, seed=5)
+def test_simulated_limes_are_sorted(small_belt, inspector):
+    _, counts = sort_simulated(small_belt, inspector, fruit=180, defect_share=0.4, seed=5)
     assert counts["once"] == 180
     assert counts["defective ejected"] >= 0.9 * counts["defective"] and counts["good ejected"] <= 0.08 * counts["good"]
 
@@ -70,36 +70,36 @@ def sort_ahead(pipeline, before_step=lambda frame: None):
         pipeline.work_ahead()
 
 
-def test_views_that_were_scored_ahead_have_the_figures_of_their_own_crops(inspector):
-    outcomes = [outcome for _, outcome in sort_ahead(Pipeline(inspector, LineConfig()))]
+def test_views_that_were_scored_ahead_have_the_figures_of_their_own_crops(small_belt, inspector):
+    outcomes = [outcome for _, outcome in sort_ahead(Pipeline(small_belt, inspector, LineConfig()))]
     assert len(outcomes) == 45
     for outcome in outcomes:
         np.testing.assert_allclose(outcome.figures, inspector.measure(outcome.fruit.crops), rtol=1e-3, atol=1e-4)
 
 
-def test_a_decision_waits_for_the_last_views_alone_in_one_batch(inspector, monkeypatch):
+def test_a_decision_waits_for_the_last_views_alone_in_one_batch(small_belt, inspector, monkeypatch):
     batches, measure = [], inspector.measure
     monkeypatch.setattr(inspector, "measure", lambda crops: batches.append(len(crops)) or measure(crops))
-    passed = Counter(frame.index for frame, _ in sort_ahead(Pipeline(inspector, LineConfig())))
+    passed = Counter(frame.index for frame, _ in sort_ahead(Pipeline(small_belt, inspector, LineConfig())))
     assert batches[-10:] == list(passed.values())[-10:]
 
 
-def test_views_that_another_model_scored_ahead_are_scored_again(inspector):
+def test_views_that_another_model_scored_ahead_are_scored_again(small_belt, inspector):
     old = Inspector.open(inspector.model)
     run = old.cpu.run
     old.cpu.run = lambda *arguments, **options: [each * np.nan for each in run(*arguments, **options)]
-    pipeline = Pipeline(old, LineConfig())
+    pipeline = Pipeline(small_belt, old, LineConfig())
     outcomes = list(sort_ahead(pipeline, lambda frame: frame.index == 60 and setattr(pipeline, "inspector", inspector)))
     finite = {(frame.index >= 60, bool(np.isfinite(outcome.figures).all())) for frame, outcome in outcomes}
     assert finite == {(False, False), (True, True)}
 
 
 @pytest.mark.parametrize("eject", [True, False])
-def test_nothing_is_accepted_after_the_engine_fails(inspector, eject):
+def test_nothing_is_accepted_after_the_engine_fails(small_belt, inspector, eject):
     def broken(*arguments, **options):
         raise Fault("It broke.")
 
-    pipeline = Pipeline(failing := Inspector.open(inspector.model), LineConfig(eject_uninspected=eject))
+    pipeline = Pipeline(small_belt, failing := Inspector.open(inspector.model), LineConfig(eject_uninspected=eject))
     outcomes = sort_ahead(pipeline, lambda frame: frame.index == 60 and setattr(failing.cpu, "run", broken))
     late = [outcome.decision for frame, outcome in outcomes if frame.index >= 60]
     assert len(late) > 10 and pipeline.fault == "engine_failed"

@@ -7,6 +7,7 @@ import pytest
 
 from gpu_stand_ins import Driver, TensorRt
 from limeline.capture.images import find_images, read_image
+from limeline.config.sim import SimConfig
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.engine.half import to_half
 from limeline.engine.plan import BATCHES, build_plan
@@ -14,10 +15,12 @@ from limeline.errors import Fault, InputError
 from limeline.model.folder import load_model
 from limeline.runtime.model_reloader import ModelReloader
 from limeline.score.inspector import Inspector
+from limeline.segment.belt_model import BeltModel
 from limeline.segment.rembg import U2net
+from limeline.sim.camera import Simulator
 from limeline_calibration.calibrate import propose
 from limeline_calibration.thresholds import Goal
-from support import need, wait_for
+from support import SMALL_BELT, need, wait_for
 
 
 def open_engine(model, backend="auto"):
@@ -153,3 +156,17 @@ def test_asking_for_tensorrt_with_no_gpu_names_the_remedy(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "pycuda", None)
     with pytest.raises(InputError, match="--backend auto"):
         open_engine(model, "tensorrt")
+
+
+def test_the_real_builder_takes_the_belt_model(rtx, small_belt):
+    assert len(build_plan(rtx, small_belt.belt.graph)) > 10_000
+
+
+def test_the_belt_model_finds_the_same_on_the_gpu_and_the_cpu_takes_over_from_it(trt, small_belt):
+    image = Simulator(SimConfig(**SMALL_BELT, start_loaded=True)).image(0)
+    expected = [each.box for each in small_belt.detect(image)]
+    with closing(BeltModel(small_belt.belt)) as model:
+        model.move_to("tensorrt")
+        assert "tensorrt" in model.engine.name and [each.box for each in model.detect(image)] == expected
+        trt.failing.add("execute_async_v3")
+        assert [each.box for each in model.detect(image)] == expected and "onnxruntime" in model.engine.name

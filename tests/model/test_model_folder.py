@@ -25,7 +25,7 @@ def test_a_damaged_file_is_named(folder, pattern, keep):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "manifest.json").write_text(json.dumps({"format_version": 2, "all": "else differs"}))
+    (folder / "manifest.json").write_text(json.dumps({"format_version": 99, "all": "else differs"}))
     with pytest.raises(InputError, match=r"newer.*Upgrade"):
         load_model(folder)
 
@@ -55,5 +55,5 @@ def test_a_save_that_is_cut_off_leaves_the_earlier_model_whole(folder, paper_mod
 def test_an_engine_that_does_not_reproduce_the_reference_is_refused(lime_model):
     model = load_model(lime_model)
     reference = replace(model.taught.reference, crops=model.taught.reference.crops[::-1].copy())
-    with pytest.raises(Fault, match="reference crops"):
+    with pytest.raises(Fault, match="reference scores"):
         open_engine(replace(model, taught=replace(model.taught, reference=reference)), "onnxruntime")

@@ -27,14 +27,14 @@ def smudged(image):
         ({}, smudged, "focus_changed"),
     ],
 )
-def test_each_change_raises_its_own_alarm_within_200_fruit(inspector, change, lens, alarm):
+def test_each_change_raises_its_own_alarm_within_200_fruit(small_belt, inspector, change, lens, alarm):
     before, after = (Simulator(SimConfig(**SMALL_BELT, **each, defect_share=0.1, seed=3)) for each in ({}, change))
-    pipeline, drift, fruit, index = Pipeline(inspector, LineConfig()), Drift(inspector), 0, 0
+    pipeline, drift, fruit, index = Pipeline(small_belt, inspector, LineConfig()), Drift(inspector), 0, 0
     while fruit < 260 and alarm not in drift.alarms:
         assert fruit > 60 or not drift.alarms
         image = before.image(index) if fruit < 60 else lens(after.image(index))
         for outcome in pipeline.step(Frame(index, index / 30, image)):
-            drift.add(outcome, pipeline.watcher.scene)
+            drift.add(outcome, pipeline.watcher.scene.scene)
             fruit += 1
         index += 1
     assert drift.alarms - {"reject_rate"} == {alarm}

@@ -54,11 +54,13 @@ def test_a_subscriber_gets_each_decision_and_a_recording_replays_the_same(video,
     ]
 
 
-def test_with_no_model_the_real_clip_gives_four_uninspected_and_says_how_to_teach(data, endpoint):
+def test_with_no_model_every_fruit_is_uninspected_and_it_says_how_to_teach(video, endpoint):
     with Listener(endpoint) as listener:
-        done = run("edge-run", "--camera", data / "clips/produce.gif", "--pace", "fast", "--publish", endpoint)
+        done = run("edge-run", "--camera", video[0], "--pace", "fast", "--publish", endpoint)
         listener.drain(300)
-        assert [(d["verdict"], d["eject"], d["score"]) for d in listener.decisions] == [("uninspected", True, None)] * 4
+        assert [(d["verdict"], d["eject"], d["score"]) for d in listener.decisions] == [
+            ("uninspected", True, None)
+        ] * 45
         assert listener.status["state"] == "untaught" and "edge-train" in done.stderr
 
 

@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 
 from limeline.config.sim import SimConfig
+from limeline.crop.watcher import Watcher
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.errors import InputError
 from limeline.model.folder import load_model
 from limeline.score.inspector import Inspector
 from limeline.sim.camera import Simulator
 from limeline.stills.heatmap import Heatmaps
+from limeline_app.workflows.gathering import Gatherer
 from limeline_calibration.evaluate import rank
-from limeline_calibration.sample import Sample, from_belt, gather
+from limeline_calibration.sample import Sample, from_belt
 from limeline_trainer.default.features import _moments
 from limeline_trainer.encoder import FeatureEncoder, encoder_weights
 from limeline_trainer.fit import FOLDS, MAX_POINTS, folds
@@ -32,8 +34,10 @@ def changed(crops, change):
 
 
 @pytest.fixture(scope="module")
-def unseen():
-    return from_belt(Simulator(SimConfig(**SMALL_BELT, fruit=30, defect_share=0, seed=7)).recording()).crops
+def unseen(small_belt):
+    return from_belt(
+        Simulator(SimConfig(**SMALL_BELT, fruit=30, defect_share=0, seed=7)).recording(), Watcher(small_belt)
+    ).crops
 
 
 def test_the_encoder_is_the_network_that_its_weights_describe():
@@ -136,16 +140,16 @@ def test_a_large_sample_makes_no_larger_model_and_all_of_it_sets_the_thresholds(
 
 @pytest.mark.parametrize(("product", "auroc"), [("lemons", 0.992), ("beans", 0.85)])
 def test_real_fruit_are_told_apart(data, product, auroc, tmp_path):
-    good, bad = (gather(data / product / "test" / label) for label in ("good", "bad"))
-    teach(gather(data / product / "train/good"), tmp_path)
+    good, bad = (Gatherer()(data / product / "test" / label) for label in ("good", "bad"))
+    teach(Gatherer()(data / product / "train/good"), tmp_path)
     inspector = Inspector.open(load_model(tmp_path))
     scores = [sample.measure(inspector).scores(inspector.model.calibration.still) for sample in (good, bad)]
     assert rank(*scores).auroc.value > auroc and np.mean(scores[0] > 1) <= 0.05
 
 
 def test_known_defects_halve_the_misses_and_unseen_kinds_are_still_caught(data, tmp_path):
-    train, good, bad = (gather(data / "lemons" / part) for part in ("train/good", "test/good", "test/bad"))
-    model = teach(train, tmp_path, bad=gather(data / "lemons/extra/bad").only(np.arange(20) * 4))
+    train, good, bad = (Gatherer()(data / "lemons" / part) for part in ("train/good", "test/good", "test/bad"))
+    model = teach(train, tmp_path, bad=Gatherer()(data / "lemons/extra/bad").only(np.arange(20) * 4))
     inspector = Inspector.open(model)
     scores = [sample.measure(inspector).scores(model.calibration.still) for sample in (good, bad)]
     assert rank(*scores).missed[0.02].value < 0.02

@@ -32,17 +32,24 @@ def encoder_weights(folder: Path | None = None) -> Weights:
     return weights
 
 
-def _download(repository: str) -> Path:
+def hub_file(repository: str, name: str) -> Path:
+    """From the hub's cache, else downloaded."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(repository, "model.safetensors"), str):
+    if isinstance(cached := try_to_load_from_cache(repository, name), str):
         return Path(cached)  # with no request, which a box with no internet would wait for
     try:
-        return Path(hf_hub_download(repository, "model.safetensors"))
+        return Path(hf_hub_download(repository, name))
     except Exception as error:  # each version of the hub's client raises its own HTTP library's errors
+        raise InputError(f"Cannot download {name} of {repository} from huggingface.co.") from error
+
+
+def _download(repository: str) -> Path:
+    try:
+        return hub_file(repository, "model.safetensors")
+    except InputError as error:
         raise InputError(
-            f"Cannot download {repository} from huggingface.co. Connect to the internet once, "
-            "or copy its model.safetensors into a folder and give that with --weights."
+            f"{error} Connect to the internet once, or copy that file into a folder and give it with --weights."
         ) from error
 
 

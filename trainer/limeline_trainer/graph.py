@@ -57,11 +57,20 @@ class Graph:
     def normalised(self, cells: Tensor) -> Tensor:
         return self.op("Div", cells, self.op("Max", self.total(cells), 1e-3))
 
-    def export(self, inputs: dict[Tensor, np.ndarray] | None = None, /, **outputs: Tensor) -> bytes:
+    def export(
+        self, inputs: dict[Tensor, np.ndarray] | None = None, any_batch: bool = True, /, **outputs: Tensor
+    ) -> bytes:
         """As much of the graph as these outputs need. It starts from the crops, or from tensors like `inputs`."""
         sources = [helper.make_tensor_value_info(INPUT, TensorProto.UINT8, ["batch", *CROP_SHAPE])]
         if inputs:
-            sources = [helper.make_tensor_value_info(x, _FLOAT, ["batch", *a.shape[1:]]) for x, a in inputs.items()]
+            sources = [
+                helper.make_tensor_value_info(
+                    name,
+                    TensorProto.UINT8 if like.dtype == np.uint8 else _FLOAT,
+                    ["batch" if any_batch else len(like), *like.shape[1:]],
+                )
+                for name, like in inputs.items()
+            ]
         needed = set(outputs.values())
         nodes: list[onnx.NodeProto] = []
         for node in reversed(self._nodes):

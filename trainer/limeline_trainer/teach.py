@@ -90,7 +90,7 @@ def teach(
     if passed := newly_passed(folder, Model("", taught, calibration), marked):
         confirm(passed)
     arrays = sample_arrays(fit.held_out, fit.suspects, sample.keys())
-    return save_model(folder, taught, calibration, arrays, to_store(folder, bad))
+    return save_model(folder, taught, calibration, arrays, to_store(folder, bad), sample.belt)
 
 
 def _fit(sample: Sample, bad: Sample | None, lesson: TeachOptions, progress: Progress) -> Fit:

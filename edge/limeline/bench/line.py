@@ -15,6 +15,7 @@ from limeline.config.vision import LineConfig, SegmenterName
 from limeline.pipeline import Pipeline
 from limeline.process.stage_timer import StageTimer
 from limeline.score.inspector import Inspector
+from limeline.segment.belt_model import BeltModel
 
 _MOST_CROPS = 1000
 
@@ -24,19 +25,21 @@ def bench_decoding(video: Path) -> dict[str, float]:
     return _spread(np.diff([time.perf_counter() for _ in open_video(video).images]))
 
 
-def bench_line(inspector: Inspector, video: Path, segmenter: SegmenterName) -> tuple[dict[str, Any], np.ndarray]:
-    """The figures, and some of the crops. Frames count from when the belt is learnt and the first fruit is decided."""
+def bench_line(
+    belt: BeltModel, inspector: Inspector, video: Path, segmenter: SegmenterName
+) -> tuple[dict[str, Any], np.ndarray]:
+    """The figures, and some of the crops. Frames count from when the first fruit is decided."""
     spent: list[defaultdict[str, float]] = []  # by each frame, in each stage
 
     def spend(stage: str, seconds: float) -> None:
         spent[-1][stage] += seconds
 
     stages = StageTimer(time.perf_counter, spend)
-    pipeline = Pipeline(inspector, LineConfig(), stages=stages)
-    pipeline.watcher.segmenter = segmenter
+    pipeline = Pipeline(belt, inspector, LineConfig(), stages=stages)
+    pipeline.watcher.cropper.segmenter = segmenter
     crops: list[np.ndarray] = []
     marks: list[tuple[float, int, int]] = []  # the time, the frames so far, and the fruit that have just passed
-    with closing(Playback(open_video(video), realtime=False)) as source:
+    with closing(Playback(lambda: open_video(video), realtime=False)) as source:
         while not source.ended:
             if frame := source.read(1):
                 spent.append(defaultdict(float))

@@ -33,9 +33,9 @@ _PLAIN_LEVELS, _NOISE_LEVELS = 12, 8
 class LightCheck:
     """It goes by the frames' own times, so a recording faults at the same frames on every run."""
 
-    def __init__(self, config: CameraConfig) -> None:
+    def __init__(self, config: CameraConfig, quiet: bool = False) -> None:
         self.fault: str | None = None
-        self._config = config
+        self._config, self._quiet = config, quiet
         self._good_s = self._remembered_s = -math.inf
         self._memories: deque[np.ndarray] = deque(maxlen=_MEMORIES)
         self._usual: np.ndarray | None = None
@@ -48,7 +48,7 @@ class LightCheck:
             self.fault, self._good_s = None, frame.time_s
             self._remember(cells, frame.time_s)
         elif frame.time_s - self._good_s > _FLICKER_S:
-            if self.fault is None:
+            if self.fault is None and not self._quiet:
                 log.warning("%s", PROBLEMS[problem])
             self.fault = problem
         return problem is None

@@ -8,14 +8,16 @@ from dataclasses import replace
 
 from limeline.capture.frame import Frame
 from limeline.capture.light import LightCheck
-from limeline.capture.recording import Recording
+from limeline.capture.recording import Recording, Reopen
 from limeline.config.camera import CameraConfig
 
 
 class Playback:
     dropped = 0
 
-    def __init__(self, recording: Recording, realtime: bool, config: CameraConfig | None = None) -> None:
+    def __init__(self, reopen: Reopen, realtime: bool, config: CameraConfig | None = None) -> None:
+        self.reopen, recording = reopen, reopen()
+        self.fps = recording.fps
         self.ended = False
         self.withheld: Frame | None = None
         self._light = LightCheck(config or CameraConfig())
@@ -36,7 +38,7 @@ class Playback:
         if frame is None:
             return None
         if self._started is None:
-            self._started = time.monotonic()
+            self._started = time.monotonic() - frame.time_s
         wait_s = self._started + frame.time_s - time.monotonic() if self._realtime else 0.0
         if wait_s > 0:
             time.sleep(min(wait_s, timeout_s))
@@ -46,6 +48,10 @@ class Playback:
         frame = replace(frame, captured_at=time.time() + min(wait_s, 0.0))
         self.withheld = None if self._light.passes(frame) else frame
         return None if self.withheld else frame
+
+    def resume(self) -> None:
+        """After a pause, play on from the next frame, and do not hurry to catch up."""
+        self._started = None
 
     def close(self) -> None:
         self._closed.set()

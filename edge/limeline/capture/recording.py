@@ -1,7 +1,7 @@
 """Video files and folders of frames, as plain iterators."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from limeline.capture.images import read_image, require_images
 from limeline.errors import InputError
 
 log = logging.getLogger(__name__)
-_FPS_IF_UNSTATED = 30.0
+FPS_IF_UNSTATED = 30.0
+_CODECS = {".avi": "MJPG", ".mp4": "mp4v"}
 # FFmpeg renders any .txt file as a film of scrolling text.
 _TEXT_CODEC = cv2.VideoWriter.fourcc(*"ansi")
 
@@ -23,9 +24,13 @@ class Recording:
     images: Iterator[np.ndarray]
     fps: float
     length: int | None
+    endless: bool = False
 
     def frames(self) -> Iterator[Frame]:
         return (Frame(index, index / self.fps, image) for index, image in enumerate(self.images))
+
+
+Reopen = Callable[[], Recording]  # each call plays it from its start
 
 
 def open_video(path: Path) -> Recording:
@@ -62,7 +67,17 @@ def read_video(video: cv2.VideoCapture, name: str) -> Recording:
         if count < 0.98 * length - 2:
             log.warning("%s ended after %d of its %d frames: it may be cut short.", name, count, length)
 
-    return Recording(images(), fps if 0 < fps <= 1000 else _FPS_IF_UNSTATED, length if length > 0 else None)
+    return Recording(images(), fps if 0 < fps <= 1000 else FPS_IF_UNSTATED, length if length > 0 else None)
+
+
+def open_writer(path: Path, fps: float, size: tuple[int, int]) -> cv2.VideoWriter:
+    codec = _CODECS.get(path.suffix.lower())
+    if codec is None:
+        raise InputError(f"Cannot write a video named {path.name}. End its name in .avi or .mp4.")
+    writer = cv2.VideoWriter(str(path.absolute()), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), fps, size)
+    if not writer.isOpened():
+        raise InputError(f"Cannot write {path}. Check that its folder exists and is yours.")
+    return writer
 
 
 def open_folder(folder: Path, fps: float) -> Recording:

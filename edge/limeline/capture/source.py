@@ -26,7 +26,9 @@ def open_source(name: str, realtime: bool = True, config: CameraConfig | None = 
     config, kind, shown = config or CameraConfig(), kind_of(name), without_secrets(name)
     if kind == "recording":
         path = Path(name)
-        return Playback(open_folder(path, config.folder_fps) if path.is_dir() else open_video(path), realtime, config)
+        return Playback(
+            lambda: open_folder(path, config.folder_fps) if path.is_dir() else open_video(path), realtime, config
+        )
     if kind != "genicam" and (config.trigger or config.features):
         raise InputError("camera.trigger and camera.features are for genicam: cameras. Remove them.")
     camera = _open_camera(name, config)
@@ -34,7 +36,8 @@ def open_source(name: str, realtime: bool = True, config: CameraConfig | None = 
         video = camera.video
         check_frame_size(f"Camera {shown}", *(int(video.get(side)) for side in _SIDES))
         if name.lower().startswith(("http", "file")) and kind == "stream" and video.get(cv2.CAP_PROP_FRAME_COUNT) > 0:
-            return Playback(read_video(video, shown), realtime, config)  # a file on a web server
+            camera.close()  # it is a file on a web server
+            return Playback(lambda: read_video(open_stream(name, config).video, shown), realtime, config)
     if automatic := camera.read_back.automatic:
         log.warning("The camera steers %s itself, which shifts every score. See edge-doctor.", ", ".join(automatic))
     return LiveSource(shown, camera, lambda: _open_camera(name, config), config)

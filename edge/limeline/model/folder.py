@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from limeline.model.manifest import (
 )
 from limeline.score.scorer import Density
 
+log = logging.getLogger(__name__)
 MANIFEST = "manifest.json"
 Arrays = dict[str, np.ndarray]
 
@@ -58,6 +60,7 @@ class Model:
     id: str
     taught: TrainedModel
     calibration: Calibration
+    belt: bytes | None = None  # the file of the belt that it was taught or calibrated on
 
     @property
     def network_id(self) -> str:
@@ -81,7 +84,7 @@ def load_model(folder: Path, revision: Revision | None = None) -> Model:
     limits = [*revision.calibration.still, *revision.calibration.belt]
     if unknown := {limit.measure for limit in limits} - set(taught.measures):
         raise _damaged(folder, f"it sets a limit on {unknown.pop()!r}, which it does not measure")
-    return Model(revision.id, taught, revision.calibration)
+    return Model(revision.id, taught, revision.calibration, _read_belt(folder, revision.belt))
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -105,6 +108,15 @@ def read_manifest(folder: Path) -> Manifest:
 def read_arrays(folder: Path, stored: StoredFile) -> Arrays:
     with np.load(io.BytesIO(_read(folder, stored)), allow_pickle=False) as arrays:
         return dict(arrays)
+
+
+def _read_belt(folder: Path, stored: StoredFile | None) -> bytes | None:
+    """A belt can be learnt again, so its loss does not stop the model."""
+    try:
+        return _read(folder, stored) if stored else None
+    except InputError:
+        log.warning("The belt that is saved with the model in %s is damaged, and is not used.", folder)
+        return None
 
 
 def _read(folder: Path, stored: StoredFile) -> bytes:

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validato
 
 from limeline.config.vision import SegmenterName
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Arch = Literal["default", "paper"]
 
 
@@ -107,6 +107,7 @@ class Revision(Record):
     calibration: Calibration
     sample: StoredFile  # the figures of the good fruit that set the thresholds
     defects: StoredFile | None = None  # crops of known defects, against which each change is checked
+    belt: StoredFile | None = None  # the belt model of the belt that those fruit rode
 
     @property
     def id(self) -> str:

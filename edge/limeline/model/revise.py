@@ -28,7 +28,12 @@ def check_destination(folder: Path) -> None:
 
 
 def save_model(
-    folder: Path, taught: TrainedModel, calibration: Calibration, sample: Arrays, defects: Arrays | None
+    folder: Path,
+    taught: TrainedModel,
+    calibration: Calibration,
+    sample: Arrays,
+    defects: Arrays | None,
+    belt: bytes | None = None,
 ) -> Model:
     arrays = {"points": taught.density.points, "bandwidth": taught.density.bandwidth, "losses": taught.losses}
     with _history(folder) as history:
@@ -40,18 +45,18 @@ def save_model(
             graph=_store(folder, "graph", "onnx", taught.graph),
             arrays=_store_arrays(folder, "arrays", arrays | vars(taught.reference)),
         )
-        _append(folder, history, "taught", network, calibration, sample, defects)
-    return Model(history[-1].id, taught, calibration)
+        _append(folder, history, "taught", network, calibration, sample, defects, belt)
+    return Model(history[-1].id, taught, calibration, belt)
 
 
 def save_calibration(
-    folder: Path, of: Model, calibration: Calibration, sample: Arrays, defects: Arrays | None
+    folder: Path, of: Model, calibration: Calibration, sample: Arrays, defects: Arrays | None, belt: bytes | None = None
 ) -> Model:
     with _history(folder) as history:
         if not history or history[-1].network.id != of.network_id:
             raise InputError(f"The model in {folder} was taught anew in the meantime. Calibrate it again.")
-        _append(folder, history, "calibrated", history[-1].network, calibration, sample, defects)
-    return Model(history[-1].id, of.taught, calibration)
+        _append(folder, history, "calibrated", history[-1].network, calibration, sample, defects, belt)
+    return Model(history[-1].id, of.taught, calibration, belt)
 
 
 def roll_back(folder: Path) -> Model:
@@ -90,6 +95,7 @@ def _append(
     calibration: Calibration,
     sample: Arrays,
     defects: Arrays | None,
+    belt: bytes | None,
 ) -> None:
     earlier = history[-1].defects if history else None
     revision = Revision(
@@ -99,6 +105,7 @@ def _append(
         calibration=calibration,
         sample=_store_arrays(folder, "sample", sample),
         defects=_store_arrays(folder, "defects", defects) if defects else earlier,
+        belt=_store(folder, "belt", "npz", belt) if belt else history[-1].belt if history else None,
     )
     history.append(revision)
 

@@ -61,7 +61,7 @@ class Recorder:
         if len(self._waiting) >= _BACKLOG:
             self.lost, self._lost_s = self.lost + 1, time.monotonic()
             return
-        collected = self._collecting and not outcome.fruit.clumped
+        collected = self._collecting and outcome.fruit.teachable
         crops = outcome.fruit.crops if self._keeps_picture(outcome.decision, collected) else []
         self._waiting.append(_Entry(outcome.decision, str(folder or ""), outcome.figures, crops, collected))
 

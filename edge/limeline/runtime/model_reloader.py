@@ -10,10 +10,11 @@ from pathlib import Path
 
 from limeline.config.vision import Backend, SegmenterName
 from limeline.engine.gpu import gpu_present
-from limeline.errors import LimelineError
+from limeline.errors import InputError, LimelineError
 from limeline.messages import Alarm
 from limeline.model.folder import MANIFEST, Model, load_model
 from limeline.score.inspector import Inspector
+from limeline.segment.belt import Belt
 from limeline.segment.rembg import load_rembg
 from limeline.state.line_settings import read_line_settings, recipe_folder
 
@@ -29,6 +30,15 @@ class Setup:
     recipe: str | None  # None if the folder was given
     inspector: Inspector | None
     segmenter: SegmenterName
+    belt: Belt | None = None  # that the model was taught on
+
+
+def belt_of(model: Model) -> Belt | None:
+    try:
+        return Belt.from_bytes(model.belt) if model.belt else None
+    except InputError as error:
+        log.warning("The model's belt is not used: %s.", error)
+        return None
 
 
 class ModelReloader:
@@ -126,7 +136,7 @@ class ModelReloader:
             log.warning("This model's thresholds were set with --segmenter %s, and may not hold.", taught)
         if (segmenter := self._segmenter or taught or "belt") == "rembg":
             load_rembg(on_gpu=backend != "onnxruntime" and gpu_present())
-        return Setup(*self._target(), Inspector.open(model, backend), segmenter)
+        return Setup(*self._target(), Inspector.open(model, backend), segmenter, belt_of(model))
 
     def _offer(self, setup: Setup) -> None:
         self._latest = setup

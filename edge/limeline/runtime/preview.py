@@ -14,6 +14,7 @@ from limeline.runtime.annotate import Annotation, annotate
 from limeline.state.live_requests import COLLECTING, LIVE_VIEW, PREVIEW, WATCHING, LiveView, live_path
 
 _PERIOD_S, _AIMING_EVERY = 0.2, 5
+_LONGEST_PX = 1280
 Snapshot = tuple[LiveView, np.ndarray | None, list[Annotation]]
 
 
@@ -52,7 +53,9 @@ class Preview:
             if self._drawn % _AIMING_EVERY == 0:
                 self._aiming = {"sharpness": sharpness(image), "clipping": clipping(image)}
             self._drawn += 1
-            _replace(live_path(PREVIEW), cv2.imencode(".jpg", annotate(image, labels), [1, 75])[1].tobytes())
+            _replace(
+                live_path(PREVIEW), cv2.imencode(".jpg", annotate(image, labels, _LONGEST_PX), [1, 75])[1].tobytes()
+            )
         _replace(live_path(LIVE_VIEW), live_view.model_copy(update=self._aiming).model_dump_json().encode())
 
 

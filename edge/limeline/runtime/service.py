@@ -12,17 +12,29 @@ from limeline.bus.status_publisher import StatusPublisher
 from limeline.capture.frame import Frame, Source
 from limeline.config.load import Config
 from limeline.errors import LimelineError
+from limeline.messages import State
 from limeline.pipeline import Outcome, Pipeline
 from limeline.process.stage_timer import StageTimer
 from limeline.process.watchdog import Watchdog
 from limeline.records.recorder import Recorder
 from limeline.runtime.annotate import Annotation
+from limeline.runtime.annotated_video import AnnotatedVideo
+from limeline.runtime.belt_keeper import BeltKeeper
 from limeline.runtime.drift import Drift
 from limeline.runtime.model_reloader import ModelReloader, Setup
 from limeline.runtime.preview import Preview, Snapshot
+from limeline.segment.belt_model import BeltModel
 from limeline.state.line_settings import LineSettings
-from limeline.state.live_requests import LiveView
+from limeline.state.live_requests import (
+    BELT_FILE,
+    COLLECTING,
+    LiveView,
+    learning_feed_allowed,
+    live_path,
+    stop_learning_feed,
+)
 from limeline.track.belt_position import lane_edges
+from limeline.track.odometer import Odometer
 
 _POLL_S = 0.02
 _STEP_LIMIT_S = {"belt": 0.25, "rembg": 4.5}  # a step that takes longer silences the status
@@ -30,19 +42,27 @@ _STEP_LIMIT_S = {"belt": 0.25, "rembg": 4.5}  # a step that takes longer silence
 
 class Service:
     def __init__(
-        self, source: Source, reloader: ModelReloader, status_publisher: StatusPublisher, config: Config
+        self,
+        source: Source,
+        reloader: ModelReloader,
+        keeper: BeltKeeper,
+        status_publisher: StatusPublisher,
+        config: Config,
     ) -> None:
         self.listeners: list[Callable[[Outcome], None]] = []
         self.teaching: str | None = None  # how far a teach on this line has come
-        self._source, self._reloader, self._status_publisher, self._config = source, reloader, status_publisher, config
+        self.video: AnnotatedVideo | None = None
+        self.pipeline: Pipeline | None = None  # until there is a belt model
+        self._source, self._reloader, self._keeper = source, reloader, keeper
+        self._status_publisher, self._config = status_publisher, config
         self._seconds: defaultdict[str, float] = defaultdict(float)
-        self.stages = StageTimer(time.perf_counter, self._spend)
-        self.pipeline = Pipeline(None, config.line, config.grade, status_publisher.session, self.stages)
+        self._stages = StageTimer(time.perf_counter, self._spend)
         self._recorder, self._preview = Recorder(config.records), Preview()
         self._drift: Drift | None = None
+        self._line, self._shown = config.line, Frame(-1, 0.0, np.empty((0, 0, 3), np.uint8))
         self._applied: tuple[LineSettings, tuple[int, ...]] | None = None
-        self._image: np.ndarray | None = None
         self._take_up(reloader.setup)
+        stop_learning_feed()
 
     def run(self, stop: threading.Event, duration_s: float | None = None) -> None:
         """Sort until the source ends, the time is up or `stop` is set. Every fruit seen gets its decision."""
@@ -53,37 +73,57 @@ class Service:
                 watchdog.feed()
                 if setup := self._reloader.take():
                     self._take_up(setup)
-                self._status_publisher.alive(_STEP_LIMIT_S[self.pipeline.watcher.segmenter])
+                self._keeper.poll()
+                self._status_publisher.alive(_STEP_LIMIT_S[self._reloader.setup.segmenter])
                 self._report_state()
                 if frame := source.read(_POLL_S):
                     self._step(frame)
-                elif source.fault:
-                    self._image = source.withheld.image if source.withheld else self._image
-                    self._publish(self.pipeline.finish())
+                else:
+                    self._show(source.withheld, sorted_now=False)
+                    if source.fault:
+                        self._finish()
                 self._preview.offer(self._snapshot)
         except LimelineError:
-            self._publish(self.pipeline.finish())
+            self._finish()
             self._status_publisher.set_state("fault", "source_failed")
             raise
-        self._publish(self.pipeline.finish())
+        self._finish()
 
     def close(self) -> None:
         self._preview.close()
         self._recorder.close()
 
     def _step(self, frame: Frame) -> None:
-        self._image, pipeline = frame.image, self.pipeline
-        if self._applied != (wanted := (self._reloader.settings, frame.image.shape)):
-            self._applied = wanted
-            pipeline.line, pipeline.lot = wanted[0].on(self._config.line, frame.image.shape), wanted[0].lot
-        outcomes = pipeline.step(frame)
-        odometer, followed = pipeline.watcher.odometer, pipeline.watcher.last
+        settings = self._reloader.settings
+        if self._applied != (settings, frame.image.shape):
+            self._applied, self._line = (settings, frame.image.shape), settings.on(self._config.line, frame.image.shape)
         self._status_publisher.update(
             frames=self._status_publisher.status.frames + 1,
             dropped=self._source.dropped,
             pictures_dropped=self._recorder.pictures_dropped,
-            lot=pipeline.lot,
-            mm_per_px=pipeline.line.mm_per_px,
+            lot=settings.lot,
+            mm_per_px=self._line.mm_per_px,
+        )
+        self._keeper.see(frame, self.pipeline.watcher.trouble if self.pipeline else None)
+        if belt := self._keeper.model:
+            self._sort(frame, self._pipeline_on(belt))
+        else:
+            self._finish()
+        self._show(frame, sorted_now=belt is not None)
+
+    def _pipeline_on(self, belt: BeltModel) -> Pipeline:
+        setup, session = self._reloader.setup, self._status_publisher.session
+        self.pipeline = self.pipeline or Pipeline(belt, None, self._line, self._config.grade, session, self._stages)
+        if self.pipeline.watcher.belt is not belt:
+            self.pipeline.watcher.use(belt)
+        self.pipeline.inspector, self.pipeline.watcher.cropper.segmenter = setup.inspector, setup.segmenter
+        self.pipeline.line, self.pipeline.lot = self._line, self._reloader.settings.lot
+        return self.pipeline
+
+    def _sort(self, frame: Frame, pipeline: Pipeline) -> None:
+        outcomes = pipeline.step(frame)
+        odometer, followed = pipeline.watcher.odometer, pipeline.watcher.last
+        self._status_publisher.update(
             captured_at=(followed or frame).captured_at,
             travel_px=round(odometer.travel_px, 1),
             speed_px_s=round(odometer.speed_px_s, 1),
@@ -91,61 +131,97 @@ class Service:
             stage_seconds={stage: round(seconds, 4) for stage, seconds in self._seconds.items()},
             drift=self._drift.figures if self._drift else {},
         )
-        self._publish(outcomes)
+        self._publish(outcomes, pipeline)
         pipeline.work_ahead()
 
-    def _publish(self, outcomes: list[Outcome]) -> None:
-        with self.stages("publish"):
+    def _finish(self) -> None:
+        if self.pipeline:
+            self._publish(self.pipeline.finish(), self.pipeline)
+
+    def _publish(self, outcomes: list[Outcome], pipeline: Pipeline) -> None:
+        with self._stages("publish"):
             outcomes = [
                 replace(outcome, decision=self._status_publisher.announce(outcome.decision)) for outcome in outcomes
             ]
             for outcome in outcomes:
                 self._recorder.add(outcome, self._reloader.setup.folder)
                 if self._drift:
-                    self._drift.add(outcome, self.pipeline.watcher.scene)
+                    self._drift.add(outcome, pipeline.watcher.scene.scene)
+                if self.video:
+                    self.video.add_outcome(outcome, pipeline.inspector)
         for outcome in outcomes:
             for listener in self.listeners:
                 listener(outcome)
 
+    def _show(self, frame: Frame | None, sorted_now: bool) -> None:
+        if frame:
+            self._shown = frame
+            if self.video:
+                self.video.add(frame.index, frame.image, self._annotations() if sorted_now else [])
+
     def _take_up(self, setup: Setup) -> None:
-        inspector = self.pipeline.inspector = setup.inspector
-        self.pipeline.watcher.segmenter = setup.segmenter
+        inspector, self._keeper.taught = setup.inspector, setup.belt
+        if self.pipeline:
+            self.pipeline.inspector = inspector
         if inspector and not (self._drift and self._drift.inspector.model.id == inspector.model.id):
             self._drift = Drift(inspector)
         self._status_publisher.update(model=inspector.model.id if inspector else None, recipe=setup.recipe)
 
     def _report_state(self) -> None:
-        status_publisher, inspector = self._status_publisher, self.pipeline.inspector
-        if inspector and status_publisher.status.backend != inspector.engine.name:
-            status_publisher.update(backend=inspector.engine.name)
-        status_publisher.set_alarms(
-            self._reloader.alarms | self._recorder.alarms | (self._drift.alarms if self._drift else set())
+        publisher, inspector, keeper = self._status_publisher, self._reloader.setup.inspector, self._keeper
+        publisher.set_alarms(
+            self._reloader.alarms
+            | self._recorder.alarms
+            | keeper.alarms
+            | (self._drift.alarms if self._drift else set())
         )
-        if fault := self._source.fault or self.pipeline.fault:
-            status_publisher.set_state("fault", fault)
-        elif self.teaching:
-            status_publisher.set_state("teaching", self.teaching)
-        else:
-            status_publisher.set_state("running" if inspector else "untaught")
+        state, reason = self._state()
+        needs_fruit = keeper.needs_fruit or reason == "collecting" or (state == "untaught" and COLLECTING.asked())
+        publisher.update(
+            backend=inspector.engine.name if inspector else None,
+            belt=keeper.model.belt.id if keeper.model else None,
+            learning_feed=needs_fruit and state != "fault" and learning_feed_allowed(),
+        )
+        if state == "running" != publisher.status.state:
+            stop_learning_feed()
+        publisher.set_state(state, reason)
+
+    def _state(self) -> tuple[State, str | None]:
+        if self._source.fault:
+            return "fault", self._source.fault
+        if learning := self._keeper.state:
+            return learning
+        if self.pipeline and self.pipeline.fault:
+            return "fault", self.pipeline.fault
+        if self.teaching:
+            return "teaching", self.teaching
+        return "running" if self._reloader.setup.inspector else "untaught", None
+
+    def _annotations(self) -> list[Annotation]:
+        if not (self.pipeline and self._keeper.model):
+            return []
+        corner = (self._line.region or (0, 0))[:2]
+        in_view = self.pipeline.watcher.outlines_at(self._shown.time_s)
+        return [Annotation(outline + corner, fruit, fruit.views) for fruit, outline in in_view]
 
     def _snapshot(self) -> Snapshot:
-        pipeline, setup = self.pipeline, self._reloader.setup
-        watcher, corner = pipeline.watcher, (pipeline.line.region or (0, 0))[:2]
+        setup, shape = self._reloader.setup, self._shown.image.shape
+        watcher = self.pipeline.watcher if self.pipeline else None
+        odometer = watcher.odometer if watcher else Odometer()
         live_view = LiveView(
             folder=setup.folder,
             pinned=setup.recipe is None,
             segmenter=setup.segmenter,
-            scene=watcher.scene(),
-            width_px=pipeline.shape[1],
-            height_px=pipeline.shape[0],
-            direction=watcher.odometer.direction,
-            lane_edges_px=lane_edges(pipeline.line, watcher.odometer.axis, pipeline.shape),
-            fruit_px=watcher.usual.diameter_px,
+            belt_file=live_path(BELT_FILE) if self._keeper.model else None,
+            scene=watcher.scene.scene() if watcher else None,
+            width_px=shape[1],
+            height_px=shape[0],
+            direction=odometer.direction,
+            lane_edges_px=lane_edges(self._line, odometer.axis, shape),
+            fruit_px=watcher.passage.typical.diameter_px if watcher else None,
         )
-        labels = [
-            Annotation(seen.outline + corner, len(fruit.crops), fruit.decision) for fruit, seen in watcher.in_view()
-        ]
-        return live_view, self._image, labels
+        annotations = [] if self._source.fault else self._annotations()
+        return live_view, self._shown.image if shape[0] else None, annotations
 
     def _spend(self, stage: str, seconds: float) -> None:
         self._seconds[stage] += seconds

@@ -1,45 +1,61 @@
 """What the belt model finds in one frame."""
 
-from typing import NamedTuple
+import functools
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-# A window of a frame, the mask of one object in it, and how many times both were shrunk.
-Cutout = tuple[np.ndarray, np.ndarray, int]
+from limeline.segment.scale import rescaled, square
+from limeline.segment.shapes import largest_outline
+
+_ZOOM = 4  # an outline is traced this many times finer than the cells
+_MARGIN = 2  # cells
 
 
-class Detection(NamedTuple):
+@dataclass(frozen=True)
+class CellMaps:
+    """The belt model's view of one frame."""
+
+    inside: np.ndarray  # the chance of each cell being inside an object
+    pieces: np.ndarray  # the number of the object that it is in, or 0
+    cell_px: np.ndarray  # a cell's width and height
+
+
+@dataclass(frozen=True)
+class Detection:
     """One object, in source pixels."""
 
-    contour: np.ndarray  # in the overview
-    factor: int  # by which the overview is smaller
-    box: tuple[float, float, float, float]  # left, top, right, bottom; infinite where the frame cuts it off
-    whole: bool  # the frame does not cut it off
+    box: tuple[float, float, float, float]  # left, top, right, bottom
     centre: tuple[float, float]
     area_px: float
-    roundness: float  # the share that it fills of the smallest circle around it
+    cut: tuple[bool, bool, bool, bool]  # which sides of its box lie at the edge of the frame, or of a hood
+    number: int
+    maps: CellMaps
 
     @property
+    def whole(self) -> bool:
+        return not any(self.cut)
+
+    @functools.cached_property
     def outline(self) -> np.ndarray:
-        return (self.contour[:, 0] + 0.5) * self.factor - 0.5
+        window, own = self._window, self.maps.pieces[self._window] == self.number
+        others = (self.maps.pieces[window] > 0) & ~own
+        body = cv2.morphologyEx(own.view(np.uint8), cv2.MORPH_OPEN, square(3))  # without spikes, if it is no thin thing
+        near = cv2.dilate(body if cv2.countNonZero(body) > 0.8 * own.sum() else own.view(np.uint8), square(3)) > others
+        chances = cv2.resize(self.maps.inside[window] * near, None, fx=_ZOOM, fy=_ZOOM, interpolation=cv2.INTER_CUBIC)
+        outline = largest_outline((chances > 0.46).view(np.uint8))
+        corner = np.array([window[1].start, window[0].start])
+        assert outline is not None
+        return rescaled(outline + corner * _ZOOM, self.maps.cell_px / _ZOOM)
 
-    def window(self, margin_px: float, image: np.ndarray, grid_px: int = 1) -> tuple[int, int, int, int]:
-        """The box of a whole object with a margin, inside the image and on multiples of `grid_px`."""
-        left, top, right, bottom = self.box
-        height, width = image.shape[:2]
-        edges = (
-            max(left - margin_px, 0),
-            max(top - margin_px, 0),
-            min(right + margin_px, width),
-            min(bottom + margin_px, height),
-        )
-        x0, y0, x1, y1 = (int(edge // grid_px) * grid_px for edge in edges)
-        return x0, y0, x1, y1
+    def neighbours(self) -> set[int]:
+        """The numbers of the objects that touch it."""
+        pieces = self.maps.pieces[self._window]
+        around = cv2.dilate((pieces == self.number).view(np.uint8), square(3))
+        return set(pieces[around > 0].tolist()) - {0, self.number}
 
-    def coarse_mask(self, origin: tuple[int, int], shape: tuple[int, ...], shrink: int = 1) -> np.ndarray:
-        """The outline, filled, in a window that starts at `origin` and is `shrink` times smaller."""
-        mask = np.zeros(shape[:2], np.uint8)
-        scale, start = self.factor / shrink, np.array(origin) / shrink
-        points = (self.contour * scale + (scale / 2 - start)).astype(np.int32)
-        return cv2.fillPoly(mask, [points], 255)
+    @functools.cached_property
+    def _window(self) -> tuple[slice, slice]:
+        left, top, right, bottom = (round(edge / self.maps.cell_px[n % 2]) for n, edge in enumerate(self.box))
+        return np.s_[max(top - _MARGIN, 0) : bottom + _MARGIN, max(left - _MARGIN, 0) : right + _MARGIN]

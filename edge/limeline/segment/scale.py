@@ -1,12 +1,9 @@
-"""The small picture on which objects are found, and the least that counts as one."""
+"""Making pictures smaller, quickly."""
 
 import functools
 
 import cv2
 import numpy as np
-
-_LONGEST_PX = 480
-_THINNEST_SHARE = 0.01  # of the longer side; anything thinner is a scratch or a crumb
 
 
 def shrink(image: np.ndarray, longest_px: int) -> tuple[np.ndarray, int]:
@@ -19,17 +16,29 @@ def shrink(image: np.ndarray, longest_px: int) -> tuple[np.ndarray, int]:
     return image, factor
 
 
-def overview(image: np.ndarray) -> tuple[np.ndarray, int]:
-    """The small picture and its factor. A frame that needs no shrinking still needs its noise averaged."""
-    small, factor = shrink(image, _LONGEST_PX)
-    return small if factor > 1 else cv2.blur(small, (3, 3)), factor
+def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """To that width and height. Halving first averages the pixels, in a fraction of the time of INTER_AREA."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return image if image.shape[1::-1] == size else cv2.resize(image, size)
 
 
-def thinnest_px(small: np.ndarray) -> int:
-    """Odd, so that a kernel of this size has a centre."""
-    return max(3, round(_THINNEST_SHARE * max(small.shape[:2])) | 1)
+def fitted(image: np.ndarray, longest_px: int) -> np.ndarray:
+    """No larger than that, in its own proportions."""
+    scale = min(1.0, longest_px / max(image.shape[:2]))
+    return resized(image, (round(image.shape[1] * scale), round(image.shape[0] * scale)))
+
+
+def rescaled(points: np.ndarray, scale: float | np.ndarray) -> np.ndarray:
+    """Points of one picture in another that is `scale` times as large. A pixel's centre is a whole number."""
+    return ((points + 0.5) * scale - 0.5).astype(np.float32)
 
 
 @functools.cache
 def square(side_px: int) -> np.ndarray:
     return np.ones((side_px, side_px), np.uint8)
+
+
+@functools.cache
+def disc(side_px: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side_px | 1,) * 2)

@@ -1,76 +1,86 @@
-"""Outlines of objects: finding them, parting those that touch, and mending their rims."""
+"""Outlines of objects. An outline is an array of x, y points; a pixel's centre is a whole number."""
 
 import cv2
 import numpy as np
 
-_CONVEX = 0.975  # an outline that fills this share of its hull is one object
-ROUND = 0.92
-_NECK = 0.75  # two objects meet in a neck narrower than this share of the smaller one
-_BITE_DEPTH = 3 * 256  # in 256ths of a pixel
+_FRACTION_BITS = 4
+_BITE_SHARE = 0.17  # a dent that holds this share of the square on its mouth is deep
 
 
 def outlines(mask: np.ndarray) -> list[np.ndarray]:
     """Outer outlines only, so that a defect with the belt's colour stays inside its fruit."""
-    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0])
+    return [contour[:, 0] for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]]
 
 
-def filled(outline: np.ndarray, shape: tuple[int, ...], offset: tuple[int, int] = (0, 0)) -> np.ndarray:
-    return cv2.drawContours(np.zeros(shape[:2], np.uint8), [outline], -1, 255, cv2.FILLED, offset=offset)
+def largest_outline(mask: np.ndarray) -> np.ndarray | None:
+    return max(outlines(mask), key=cv2.contourArea, default=None)
 
 
-class Blob:
-    """An outline with its measures, each taken once: a frame may hold hundreds."""
-
-    __slots__ = ("area", "outline", "rect", "solidity")
-
-    def __init__(self, outline: np.ndarray) -> None:
-        self.outline, self.rect = outline, cv2.boundingRect(outline)
-        # The outline runs through the middle of the rim's pixels, in steps.
-        enclosed = cv2.contourArea(outline)
-        self.area = enclosed + len(outline) / 2
-        self.solidity = (enclosed + 0.2 * len(outline)) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
-
-    def within(self, values: np.ndarray) -> np.ndarray:
-        """The values in its box."""
-        x, y, width, height = self.rect
-        return values[y : y + height, x : x + width]
-
-    def inside(self) -> np.ndarray:
-        """Its mask, in its box."""
-        x, y, width, height = self.rect
-        return filled(self.outline, (height, width), (-x, -y))
+def filled(outline: np.ndarray, shape: tuple[int, ...], value: int = 255) -> np.ndarray:
+    return fill(np.zeros(shape[:2], np.uint8), outline, value)
 
 
-def part(blob: Blob, mask: np.ndarray) -> list[Blob]:
-    """Split a blob that was found in `mask` at its necks."""
-    if blob.solidity >= _CONVEX:
-        return [blob]
-    x, y, width, height = blob.rect
-    left, top = max(x - 1, 0), max(y - 1, 0)  # no margin at the frame's edge, where the object goes on
-    shape = filled(blob.outline, mask[top : y + height + 1, left : x + width + 1].shape, (-left, -top))
-    depth = cv2.distanceTransform(shape, cv2.DIST_L2, 5)
-    cores = max((_cores(depth, share * depth.max()) for share in (0.3, 0.45, 0.6, 0.72)), key=len)
-    if len(cores) < 2:
-        return [blob]
-    distances = [cv2.distanceTransform(~filled(core, shape.shape), cv2.DIST_L2, 3) for core in cores]
-    nearest, corner = np.argmin(distances, axis=0), np.array([left, top], np.int32)
-    pieces = [Blob(max(outlines(shape * (nearest == n)), key=cv2.contourArea) + corner) for n in range(len(cores))]
-    # One ragged thing is not several round ones.
-    return pieces if np.median([piece.solidity for piece in pieces]) >= ROUND else [blob]
+def fill(picture: np.ndarray, outline: np.ndarray, value: int) -> np.ndarray:
+    """OpenCV draws each pixel that the outline passes through, so this reaches half a pixel beyond it."""
+    points = np.rint(outline * 2**_FRACTION_BITS).astype(np.int32)
+    return cv2.fillPoly(picture, [points], value, shift=_FRACTION_BITS)
 
 
-def _cores(depth: np.ndarray, level: float) -> list[np.ndarray]:
-    cores = outlines((depth > level).view(np.uint8))
-    return [core for core in cores if _NECK * cv2.minMaxLoc(depth, filled(core, depth.shape))[1] > level]
+def diameter(outline: np.ndarray) -> float:
+    """Of the circle with its area."""
+    return 2 * (cv2.contourArea(outline) / np.pi) ** 0.5
 
 
-def mend(outline: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The outline's mask with deep bites filled in: each may be a defect with the belt's colour."""
-    mask = filled(outline, shape)
-    points, corners = outline[:, 0], np.sort(cv2.convexHull(outline, returnPoints=False).ravel())
-    dents = cv2.convexityDefects(outline, corners) if len(corners) > 3 else None
-    for start, end, _, _ in () if dents is None else dents[dents[..., 3] > _BITE_DEPTH].tolist():
-        bite = points[start : end + 1] if start < end else np.vstack([points[start:], points[: end + 1]])
-        if cv2.contourArea(bite) > 0.17 * np.sum((bite[0] - bite[-1]) ** 2):
-            cv2.fillPoly(mask, [bite], 255)
-    return mask
+def solidity(outline: np.ndarray) -> float:
+    """The share of its convex hull that it fills."""
+    return cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1e-3)
+
+
+def roundness(outline: np.ndarray) -> float:
+    """The share that it fills of the smallest circle around it."""
+    return cv2.contourArea(outline) / max(np.pi * cv2.minEnclosingCircle(outline)[1] ** 2, 1e-3)
+
+
+def evenly_spaced(outline: np.ndarray, count: int) -> np.ndarray:
+    """That many points along it, each the mean of its stretch, which smooths away the steps of the pixels."""
+    closed = np.append(outline[:, 0] + 1j * outline[:, 1], complex(*outline[0]))
+    along = np.append(0, np.abs(np.diff(closed)).cumsum())
+    points = np.interp(np.arange(4 * count) * (along[-1] / (4 * count)), along, closed).reshape(count, 4).mean(axis=1)
+    return points.astype(np.complex64).view(np.float32).reshape(count, 2)
+
+
+def outward(outline: np.ndarray) -> np.ndarray:
+    """The unit normal at each point."""
+    ring = np.concatenate([outline[-1:], outline, outline[:1]])
+    along = ring[2:] - ring[:-2]
+    normals = along[:, ::-1] * np.array((1, -1) if cv2.contourArea(outline, oriented=True) > 0 else (-1, 1), np.float32)
+    return normals / (np.hypot(normals[:, :1], normals[:, 1:]) + 1e-6)
+
+
+def mended(outline: np.ndarray) -> np.ndarray:
+    """Without its deep bites: each may be a defect with the belt's colour."""
+    corners = np.sort(cv2.convexHull(outline, returnPoints=False).ravel())
+    ends = np.append(corners[1:], corners[0] + len(outline))
+    kept = np.ones(len(outline), bool)
+    for start, end in zip(corners[ends - corners > 2].tolist(), ends[ends - corners > 2].tolist(), strict=True):
+        bite = np.arange(start, end + 1) % len(outline)
+        mouth = outline[bite[0]] - outline[bite[-1]]
+        if cv2.contourArea(outline[bite]) > _BITE_SHARE * (mouth @ mouth):
+            kept[bite[1:-1]] = False
+    return outline[kept]
+
+
+def parted(inside: np.ndarray, cores: np.ndarray) -> np.ndarray:
+    """Numbers each pixel of `inside` by the nearest core in its own blob. A blob with no core is one piece."""
+    count, blobs = cv2.connectedComponents(inside, connectivity=4)
+    cores = cores & inside
+    nearest = cv2.distanceTransformWithLabels((cores == 0).view(np.uint8), cv2.DIST_L2, 3)[1]
+    at_cores, within = np.flatnonzero(cores), np.flatnonzero(inside)
+    blob_of_core = np.zeros(int(nearest.max()) + 1, np.int32)
+    blob_of_core[nearest.flat[at_cores]] = blobs.flat[at_cores]
+    piece_of_blob = len(blob_of_core) + np.arange(count)
+    piece_of_blob[blob_of_core] = np.arange(len(blob_of_core))
+    core, blob = nearest.flat[within], blobs.flat[within]
+    pieces = np.zeros(inside.shape, np.int32)
+    pieces.flat[within] = np.where(blob_of_core[core] == blob, core, piece_of_blob[blob])
+    return pieces

@@ -1,60 +1,88 @@
-"""Learns what the empty belt looks like from the first frames, though fruit lie on it.
+"""Keeps a few dozen frames from which a belt can be learnt, spread over all the change that it has shown."""
 
-One picture cannot tell a fruit from a part of the machine: only motion can. So the survey keeps frames
-until things have crossed part of the view, however long that takes, and these frames are then sorted too.
-"""
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from limeline.capture.frame import Frame
-from limeline.config.vision import Surface
-from limeline.segment.belt import BeltModel
-from limeline.segment.contrast import above, contrast, opponent, relight
-from limeline.segment.empty import empty_belt
-from limeline.segment.scale import overview, thinnest_px
+from limeline.segment.colour import largest_channel, relit
+from limeline.segment.scale import fitted, shrink, square
 
-_TRAVEL_SHARE = 0.55  # of the longer side
-_FEWEST_FRAMES, _MOST_FRAMES = 12, 24
-_KEPT_BYTES = 100e6
+KEPT_PX = 1024  # the longer side of a kept frame
+_MOST_PAIRS = 36
+_THUMBNAIL_PX = 320
+_CHANGED_LEVELS = 14
+_FEWEST_CHANGED = 3  # pixels of a thumbnail, once thin changes are left out
+_FEWEST_MOVES, _STILL_FRAMES = 30, 120  # a few fruit and then nothing may be all that will come
+
+
+@dataclass
+class FramePair:
+    """A frame, and the first after it in which something had moved."""
+
+    index: int
+    image: np.ndarray
+    later: np.ndarray
+    gap_s: float
+    change: float  # summed over the whole survey up to here
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A person's word on where one fruit is."""
+
+    picture: np.ndarray
+    point: tuple[float, float]  # as shares of its width and height
 
 
 class Survey:
-    def __init__(self) -> None:
-        self.frames: list[Frame] = []
-        self.done = False
-        self._smalls: list[np.ndarray] = []
-        self._travel_px = 0.0
-        self._moved_px = 0.0
-        self._grew = 0
+    def __init__(self, wanted_moves: int) -> None:
+        self.pairs: list[FramePair] = []
+        self.frame_px = (0, 0)
+        self.moves = 0  # each is about a hundredth of the view, or one frame of a fast belt
+        self._wanted_moves = wanted_moves
+        self._last: tuple[Frame, np.ndarray] | None = None  # at the kept size, with its thumbnail
+        self._still_frames = 0
+
+    @property
+    def share(self) -> float:
+        return min(1.0, self.moves / self._wanted_moves)
+
+    @property
+    def full(self) -> bool:
+        return self.moves >= self._wanted_moves
+
+    @property
+    def stalled(self) -> bool:
+        return self.moves >= _FEWEST_MOVES and self._still_frames >= _STILL_FRAMES
 
     def add(self, frame: Frame) -> None:
-        """Keep the frame if things have moved enough since the last one kept."""
-        small, _ = overview(frame.image)
-        most = int(np.clip(_KEPT_BYTES // frame.image.nbytes, _FEWEST_FRAMES, _MOST_FRAMES))
-        goal_px = _TRAVEL_SHARE * max(small.shape)
-        if self.frames:
-            moved_px = _moved_px(self._smalls[-1], small)
-            if moved_px > 1.2 * self._moved_px:
-                self._moved_px, self._grew = moved_px, frame.index
-            # The measure stops growing at the size of the things that move, and they may be small.
-            stalled = moved_px >= thinnest_px(small) and frame.index - self._grew >= self._grew - self.frames[-1].index
-            if moved_px < goal_px / _MOST_FRAMES and not stalled:
-                return
-            self._travel_px += moved_px
-        self._moved_px = 0.0
-        self.frames.append(frame)
-        self._smalls.append(small)
-        count = len(self.frames)
-        self.done = count >= most or (count >= _FEWEST_FRAMES and self._travel_px >= goal_px)
+        self.frame_px = frame.image.shape[1::-1]
+        thumbnail = cv2.blur(shrink(frame.image, _THUMBNAIL_PX)[0], (2, 2))
+        changed = _changed_share(self._last[1], thumbnail) if self._last else 1.0
+        if not changed:
+            self._still_frames += 1
+            return
+        image = fitted(frame.image, KEPT_PX)
+        if self._last:
+            last = self._last[0]
+            # By its root, or one crowded stretch would take the place of all the others.
+            change = (self.pairs[-1].change if self.pairs else 0.0) + changed**0.5
+            self.pairs.append(FramePair(last.index, last.image, image, frame.time_s - last.time_s, change))
+            self.moves += 1
+            self._thin_out()
+        self._last, self._still_frames = (replace(frame, image=image), thumbnail), 0
 
-    def belt(self, surface: Surface) -> BeltModel:
-        return BeltModel(*empty_belt(self._smalls, surface))
+    def _thin_out(self) -> None:
+        if len(self.pairs) > _MOST_PAIRS:
+            changes = np.array([pair.change for pair in self.pairs])
+            del self.pairs[1 + int((changes[2:] - changes[:-2]).argmin())]
 
 
-def _moved_px(before: np.ndarray, after: np.ndarray) -> float:
-    """The thickness of what changed, which is how far the edge of an object has moved."""
-    seen = contrast(after, opponent(relight(before.astype(np.float32), after)))
-    changed = above(np.maximum(seen.bold, seen.shade), 1)
-    changed = cv2.copyMakeBorder(changed, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    return max(0.0, 2 * float(cv2.distanceTransform(changed, cv2.DIST_L2, 3).max()) - 1)
+def _changed_share(before: np.ndarray, after: np.ndarray) -> float:
+    """Noise, a shaking camera and a jump of exposure leave thin changes or none."""
+    after, low, high = relit(after, before), cv2.erode(before, square(3)), cv2.dilate(before, square(3))
+    difference = largest_channel(cv2.max(cv2.subtract(after, high), cv2.subtract(low, after)))
+    changed = cv2.countNonZero(cv2.erode((difference > _CHANGED_LEVELS).view(np.uint8), square(2)))
+    return changed / difference.size if changed >= _FEWEST_CHANGED else 0.0

@@ -30,7 +30,7 @@ class Simulator:
     def recording(self) -> Recording:
         length = self.layout.frames()
         images: Iterator[np.ndarray] = map(self.image, itertools.islice(itertools.count(), length))
-        return Recording(images, self.layout.config.fps, length)
+        return Recording(images, self.layout.config.fps, length, endless=length is None)
 
     def image(self, frame: int) -> np.ndarray:
         canvas = self._scenery.canvas(self.layout.motion.travel_px(frame))

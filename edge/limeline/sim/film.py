@@ -3,30 +3,22 @@
 import json
 from pathlib import Path
 
-import cv2
-
+from limeline.capture.recording import open_writer
 from limeline.config.sim import SimConfig
-from limeline.errors import InputError
 from limeline.process.progress import Progress, no_progress
 from limeline.sim.camera import Simulator
 from limeline.sim.layout import Layout
 from limeline.state.storage import write_file
 
-_CODECS = {".avi": "MJPG", ".mp4": "mp4v"}
 _USUAL_FRUIT = 200
 
 
 def film(config: SimConfig, path: Path, progress: Progress = no_progress) -> Layout:
     if config.fruit is None:
         config = config.model_copy(update={"fruit": len(Layout(config).cutouts) or _USUAL_FRUIT})
-    codec = _CODECS.get(path.suffix.lower())
-    if codec is None:
-        raise InputError(f"Cannot write a video named {path.name}. End its name in .avi or .mp4.")
     simulator = Simulator(config)
     recording, size = simulator.recording(), (config.width_px, config.height_px)
-    writer = cv2.VideoWriter(str(path.absolute()), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), config.fps, size)
-    if not writer.isOpened():
-        raise InputError(f"Cannot write {path}. Check that its folder exists and is yours.")
+    writer = open_writer(path, config.fps, size)
     try:
         for image in progress(recording.images, "Filming", recording.length):
             writer.write(image)

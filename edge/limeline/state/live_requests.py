@@ -49,7 +49,7 @@ class Request:
 COLLECTING = Request("collecting")  # store the crops of every fruit
 WATCHING = Request("watching")  # write the preview
 PREVIEW, LIVE_VIEW = "preview.jpg", "live_view.json"
-BELT_PICTURE = "belt.jpg"  # what the belt model in force found
+BELT_FILE, BELT_PICTURE = "belt.npz", "belt.jpg"  # the belt model in force, and what it found
 _LEARNING_FEED, _RELEARN = "learning_feed.json", "relearn.json"
 
 

@@ -32,9 +32,12 @@ class Heatmaps:
 
     def heat(self, crop: np.ndarray) -> np.ndarray:
         """For each pixel of the picture, from 0 (as on good fruit) to 1."""
-        heat = np.max([layer / rare for layer, rare in zip(self._layers(crop), self._rare, strict=True)], axis=0)
-        heat = cv2.resize(heat, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC)
+        heat = cv2.resize(self.unclipped(crop), (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC)
         return np.clip((heat - _NO_HEAT) / (_FULL_HEAT - _NO_HEAT), 0, 1)
+
+    def unclipped(self, crop: np.ndarray) -> np.ndarray:
+        """For each pixel of the crop, as a multiple of what good fruit rarely pass."""
+        return np.max([layer / rare for layer, rare in zip(self._layers(crop), self._rare, strict=True)], axis=0)
 
     def draw(self, crop: np.ndarray) -> np.ndarray:
         """The fruit, and beside it the same in grey with its heat in red to yellow."""

@@ -18,8 +18,7 @@ def place(sighting: Sighting, odometer: Odometer, line: LineConfig, shape: tuple
     """The fields of place and time of a decision. `shape` is that of the source's frames."""
     size, axis, detection = shape[1::-1], odometer.axis, sighting.detection
     region = line.region or (0, 0, *size)
-    centre = detection.centre[0] + region[0], detection.centre[1] + region[1]
-    along = detection.outline[:, axis]
+    centre = round(detection.centre[0] + region[0], 1), round(detection.centre[1] + region[1], 1)
     return {
         "lane": bisect.bisect(lane_edges(line, axis, shape), centre[1 - axis]),
         "frame": sighting.frame,
@@ -28,8 +27,8 @@ def place(sighting: Sighting, odometer: Odometer, line: LineConfig, shape: tuple
         "captured_at": sighting.captured_at,
         "expires_at": sighting.captured_at + line.expiry_s,
         "travel_px": round(sighting.travel_px, 1),
-        "offset_px": odometer.sign * (centre[axis] - size[axis] / 2),
-        "length_px": float(along.max() - along.min()),
+        "offset_px": round(odometer.sign * (centre[axis] - size[axis] / 2), 1),
+        "length_px": round(detection.box[2 + axis] - detection.box[axis], 1),
         "speed_px_s": round(odometer.speed_px_s, 1),
         "direction": odometer.direction,
     }

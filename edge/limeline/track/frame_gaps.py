@@ -2,8 +2,6 @@
 
 import math
 
-from limeline.capture.frame import Frame
-from limeline.track.odometer import Odometer
 from limeline.track.views import VIEWS
 
 _BLIND_SHARE = 0.5  # of the view; beyond it, a fruit can be taken for its neighbour
@@ -12,28 +10,22 @@ _BLIND_SHOWN_S = 1.0
 
 class FrameGaps:
     def __init__(self) -> None:
+        self.costs_views = False  # the gap before the last frame could
+        self.loses_track = False
         self._blind_s = -math.inf
-        self._last: tuple[int, float] | None = None
-        self._ends: list[int] = []  # the first frame after each gap that can cost a view
+        self._time_s: float | None = None
+        self._period_s = math.inf
 
     @property
     def blind(self) -> bool:
         """Whether fruit could lately have passed unseen."""
-        return self._last is not None and self._last[1] - self._blind_s < _BLIND_SHOWN_S
+        return self._time_s is not None and self._time_s - self._blind_s < _BLIND_SHOWN_S
 
-    def add(self, frame: Frame, odometer: Odometer) -> None:
-        """Each frame as it comes. Its index shows the frames that we dropped, and its time those that never came."""
-        index, time_s = self._last or (frame.index, frame.time_s)
-        self._last = frame.index, frame.time_s
-        step_px = abs(float(odometer.velocity[odometer.axis]))
-        missed_px = max(step_px * (frame.index - index), abs(odometer.speed_px_s) * (frame.time_s - time_s)) - step_px
-        share = missed_px / frame.image.shape[1 - odometer.axis]
-        if share > 1 / VIEWS:
-            self._ends.append(frame.index)
-        if share > _BLIND_SHARE:
-            self._blind_s = frame.time_s
-
-    def crossed(self, frame: Frame) -> bool:
-        """Whether such a gap lies between this frame and the one that was asked about before it."""
-        known, self._ends = len(self._ends), [index for index in self._ends if index > frame.index]
-        return len(self._ends) < known
+    def add(self, time_s: float, views_per_s: float) -> None:
+        """Each frame as it comes, with how fast the belt was last seen to cross the view."""
+        gap_s, self._time_s = 0.0 if self._time_s is None else time_s - self._time_s, time_s
+        self._period_s = min(gap_s or math.inf, 1.1 * self._period_s)
+        share = max(gap_s - self._period_s, 0) * abs(views_per_s)
+        self.costs_views, self.loses_track = share > 1 / VIEWS, share > _BLIND_SHARE
+        if self.loses_track:
+            self._blind_s = time_s

@@ -53,6 +53,9 @@ def check_camera(seen: Observation, config: CameraConfig) -> Iterator[Finding]:
     yield _rate(seen.fps, seen, config)
     yield _exposure(seen.read_back)
     yield _glare(clipping(seen.picture), seen.fruit_clipping)
+    if seen.no_fruit:
+        yield Finding("belt", "warn", seen.no_fruit)
+        return
     if not seen.fruit_px:
         yield Finding("blur", "warn", "No fruit passed, so blur and focus are unknown. Run the belt with some on it.")
         return

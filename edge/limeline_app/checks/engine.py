@@ -6,11 +6,12 @@ from contextlib import closing
 from pathlib import Path
 
 from limeline.bench.engines import time_batch
+from limeline.engine.choice import backends_present
 from limeline.engine.gpu import Gpu
 from limeline.errors import Fault
 from limeline.model.folder import Model
 from limeline.score.inspector import Inspector
-from limeline.score.parity import backends_present, score_gap
+from limeline.score.parity import score_gap
 from limeline.track.views import VIEWS
 from limeline_app.checks.finding import Finding, judged
 

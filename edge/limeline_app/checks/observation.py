@@ -1,4 +1,4 @@
-"""Watches the belt for a few seconds, as edge-run would."""
+"""Watches the belt for a few seconds."""
 
 import time
 from contextlib import closing
@@ -12,11 +12,13 @@ from limeline.capture.live import LiveSource
 from limeline.capture.names import without_secrets
 from limeline.capture.picture import clipping
 from limeline.capture.playback import Playback
+from limeline.capture.region import cut_to_region
 from limeline.capture.source import open_source
 from limeline.config.load import Config
-from limeline.crop.watcher import Watcher
+from limeline.errors import InputError, NothingToLearn
+from limeline.segment.shapes import filled
+from limeline.segment.survey import Survey
 from limeline.sim.camera import Simulator
-from limeline.track.fruit import Fruit
 
 _SETTLING_S = 0.5  # a stream starts with a burst of the frames that were held while it opened
 
@@ -30,21 +32,31 @@ class Observation:
     fps: float | None = None
     dropped_share: float = 0.0
     speed_px_s: float = 0.0
+    no_fruit: str | None = None  # why none could be outlined, if some may have passed
     fruit_px: list[float] = field(default_factory=list)
     fruit_clipping: list[float] = field(default_factory=list)
 
-    def add(self, passed: list[Fruit]) -> None:
-        for fruit in (fruit for fruit in passed if fruit.crops):
-            crop = fruit.crops[-1]
-            self.fruit_px.append(2 * (fruit.sighting.detection.area_px / np.pi) ** 0.5)
-            self.fruit_clipping.append(clipping(crop[crop[..., 3] > 127][None, :, :3]))
+    def measure_fruit(self, survey: Survey) -> None:
+        """As the belt's teacher outlines them."""
+        from limeline_trainer.belt.learn import study
+
+        try:
+            footage, outlined = study(survey.pairs, survey.frame_px)
+        except InputError as error:
+            self.no_fruit = None if isinstance(error, NothingToLearn) else str(error)
+            return
+        self.speed_px_s = outlined.course.speed_px_s
+        for each in outlined.choice.objects:
+            image = survey.pairs[each.frame].image
+            self.fruit_px.append(each.diameter_px * survey.frame_px[0] / footage.size[0])
+            self.fruit_clipping.append(clipping(image[filled(each.outline, image.shape) > 0][None]))
 
 
 def observe(name: str, config: Config, seconds: float) -> Observation:
     with closing(_open(name, config)) as source:
         live = isinstance(source, LiveSource)
         seen = Observation(without_secrets(name), source.read_back if isinstance(source, LiveSource) else None)
-        watcher, start_s = Watcher(line=config.line), time.monotonic()
+        survey, start_s = Survey(wanted_moves=1), time.monotonic()
         first: Frame | None = None
         elapsed_s = 0.0
         while not source.ended and elapsed_s < seconds:
@@ -55,18 +67,18 @@ def observe(name: str, config: Config, seconds: float) -> Observation:
             seen.faults.update(filter(None, [source.fault]))
             if frame is None:
                 continue
-            seen.add(watcher.step(frame))
-            seen.speed_px_s = max(seen.speed_px_s, abs(watcher.odometer.speed_px_s) * watcher.odometer.settled)
+            survey.add(cut_to_region(frame, config.line.region))
             if first is None or (live and elapsed_s < _SETTLING_S):
                 first, dropped = frame, source.dropped
             else:
                 seen.fps = (frame.index - first.index) / (frame.time_s - first.time_s)
                 seen.dropped_share = (source.dropped - dropped) / (frame.index - first.index)
-        seen.add(watcher.finish())
+    if not seen.faults:
+        seen.measure_fruit(survey)
     return seen
 
 
 def _open(name: str, config: Config) -> Source:
     if name == "sim":
-        return Playback(Simulator(config.sim).recording(), False, config.camera)
+        return Playback(Simulator(config.sim).recording, False, config.camera)
     return open_source(name, False, config.camera)

@@ -30,12 +30,14 @@ def main(
     """Measure a model on labelled fruit: folders of photos or cut-outs, or belt videos."""
     from limeline.errors import InputError
     from limeline.model.folder import load_model
+    from limeline.runtime.model_reloader import belt_of
     from limeline_app.terminal.output import progress, write_json
+    from limeline_app.workflows.gathering import Gatherer
     from limeline_calibration.report.evaluation import Evaluation
-    from limeline_calibration.sample import Sample, gather
+    from limeline_calibration.sample import Sample
 
     def fruit_in(path: Path, fewest: int = 1) -> Sample:
-        if len(sample := gather(path, progress=progress)) < fewest:
+        if len(sample := gather(path)) < fewest:
             raise InputError(f"Too few fruit in {path}: found {len(sample)}, and {fewest} are needed. Add more.")
         return sample
 
@@ -43,7 +45,9 @@ def main(
         from limeline_trainer.teach import require_torch
 
         require_torch("--baselines")
-    evaluation = Evaluation(load_model(cli.model_folder(model)), fruit_in(good), fruit_in(bad), progress)
+    judged = load_model(cli.model_folder(model))
+    gather = Gatherer(belt=belt_of(judged), progress=progress)
+    evaluation = Evaluation(judged, fruit_in(good), fruit_in(bad), progress)
     if baselines:
         from limeline_trainer.baselines import baselines as fitted
 

@@ -13,6 +13,7 @@ from limeline_app.terminal import command as cli
     "edge-run --camera 0 --teach",
     "edge-run --camera 0 --model limes",
     "edge-run --camera belt.mp4 --model limes --pace fast --jsonl decisions.jsonl",
+    "edge-run --camera belt.mp4 --fruit-at 120,310,240 --annotate seen.mp4",
 )
 @click.option(
     "--camera",
@@ -27,6 +28,9 @@ from limeline_app.terminal import command as cli
 @click.option("--duration", type=cli.POSITIVE, metavar="SECONDS", help="Stop after this long.")
 @cli.segmenter_option
 @cli.backend_option
+@click.option("--relearn-belt", is_flag=True, help="Learn the belt again, though a saved one fits.")
+@click.option("--fruit-at", type=cli.POINT, help="Point at one fruit, and learn the belt again from that.")
+@click.option("--annotate", type=cli.PATH, metavar="FILE.mp4", help="Write every frame, with outlines and verdicts.")
 @click.option("--teach", is_flag=True, help="Teach from the first fruit, which must all be good, then sort.")
 @click.option("--teach-fruit", type=click.IntRange(49, 5000), default=200, metavar="N", help="How many to teach from.")
 @click.option("--quiet", is_flag=True, help="Print no line for each fruit.")

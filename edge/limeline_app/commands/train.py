@@ -49,16 +49,17 @@ def main(
     from limeline.state.line_settings import make_recipe_folder, read_line_settings
     from limeline_app.terminal.confirm import defects_confirmer
     from limeline_app.terminal.output import progress
+    from limeline_app.workflows.gathering import Gatherer
     from limeline_calibration import line
     from limeline_calibration.report.calibration import expectations
-    from limeline_calibration.sample import gather
     from limeline_trainer.teach import TeachOptions, prepare, teach
 
-    lesson, folder, belt = TeachOptions(**options), cli.model_folder(out, recipe), load_config(config).line
+    lesson, folder = TeachOptions(**options), cli.model_folder(out, recipe)
+    gather = Gatherer(load_config(config), segmenter or "belt", progress=progress)
     if not out:
         make_recipe_folder(recipe or read_line_settings().recipe)
     prepare(lesson, folder)
-    sample, defects = (gather(path, segmenter or "belt", progress, belt) if path else None for path in (good, bad))
+    sample, defects = (gather(path) if path else None for path in (good, bad))
     if marked:
         sample, defects = line.with_marked(folder, sample, defects)
     assert sample is not None

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import re
 import signal
 import sys
 import threading
@@ -107,7 +108,17 @@ class Address(click.ParamType):
         return value
 
 
-POSITIVE, ADDRESS = Positive(), Address()
+class Point(click.ParamType):
+    name = "FRAME,X,Y"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[int, float, float]:
+        found = re.fullmatch(r"\s*([0-9]{1,9})" + r"\s*,\s*([0-9]{1,6}(?:\.[0-9]+)?)" * 2 + r"\s*", value)
+        if not found:
+            self.fail(f"{value[:40]!r} is not a frame and a point in it. Write it as 120,310,240", param, ctx)
+        return int(found[1]), float(found[2]), float(found[3])
+
+
+POSITIVE, ADDRESS, POINT = Positive(), Address(), Point()
 
 
 def model_folder(model: Path | None, recipe: str | None = None) -> Path:

@@ -8,16 +8,19 @@ from typing import Any
 
 from limeline.bench.engines import bench_engine
 from limeline.bench.line import bench_decoding, bench_line
-from limeline.config.load import parse_config
+from limeline.capture.recording import open_video
+from limeline.config.load import Config, parse_config
 from limeline.config.sim import SimConfig
 from limeline.config.vision import SegmenterName
+from limeline.engine.choice import backends_present
 from limeline.model.folder import MANIFEST, load_model
+from limeline.runtime.model_reloader import belt_of
 from limeline.score.inspector import Inspector
-from limeline.score.parity import backends_present
 from limeline.segment.rembg import load_rembg
 from limeline.sim.film import film
 from limeline.state.line_settings import active_model_folder
 from limeline_app.terminal.output import progress
+from limeline_app.workflows.recorded_belt import RecordedBelt
 from limeline_app.workflows.sim_model import sim_model_folder
 from limeline_calibration.report.page import Table
 
@@ -53,11 +56,13 @@ def bench(folder: Path | None, load: Load) -> dict[str, Any]:
             "decode": bench_decoding(video),
             "backends": [],
         }
+        belt_model = RecordedBelt(lambda: open_video(video), Config(), progress).choose(belt_of(model))
         for backend in backends_present():
+            belt_model.move_to(backend)
             with closing(Inspector.open(model, backend)) as inspector:
                 if load.segmenter == "rembg":
                     load_rembg(on_gpu=backend == "tensorrt")
-                line, crops = bench_line(inspector, video, load.segmenter or "belt")
+                line, crops = bench_line(belt_model, inspector, video, load.segmenter or "belt")
                 line["lanes"] = _lanes(load, line)
                 figures["backends"].append({"name": inspector.engine.name, **line, **bench_engine(inspector, crops)})
     return figures

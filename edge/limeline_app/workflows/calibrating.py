@@ -11,13 +11,14 @@ from limeline.config.load import load_config
 from limeline.config.vision import SegmenterName
 from limeline.model.folder import load_model
 from limeline.records.queries import Records
+from limeline.runtime.model_reloader import belt_of
 from limeline.state.line_settings import clean_name
 from limeline_app.terminal.confirm import agree, defects_confirmer, show
 from limeline_app.terminal.output import progress
+from limeline_app.workflows.gathering import Gatherer
 from limeline_calibration.calibrate import apply, propose
 from limeline_calibration.line import marked, next_fruit, with_marked
 from limeline_calibration.report.calibration import calibration_report
-from limeline_calibration.sample import gather
 from limeline_calibration.thresholds import Goal
 from limeline_calibration.whatif import what_if
 
@@ -66,9 +67,11 @@ class CalibrateOptions:
 
 
 def calibrate(folder: Path, options: CalibrateOptions) -> None:
-    goal, origin, line = options.goal(), load_model(folder).calibration.origin, load_config(options.config).line
+    goal, old, config = options.goal(), load_model(folder), load_config(options.config)
+    origin = old.calibration.origin
     segmenter = options.segmenter or (origin.segmenter if origin.kind == "belt" else "belt")
-    good, bad = (gather(path, segmenter, progress, line) if path else None for path in (options.good, options.bad))
+    gather = Gatherer(config, segmenter, belt_of(old), progress)
+    good, bad = (gather(path) if path else None for path in (options.good, options.bad))
     if options.next_fruit:
         goal.require(options.next_fruit)
         agree(f"Are the next {options.next_fruit} fruit on the line all sorted, good fruit?", options.yes)

@@ -11,7 +11,7 @@ from limeline.pipeline import Outcome
 from limeline.runtime.model_reloader import ModelReloader
 from limeline.runtime.service import Service
 from limeline.state.line_settings import make_recipe_folder
-from limeline_calibration.sample import Sample
+from limeline_calibration.sample import Sample, on_belt
 from limeline_trainer.teach import TeachOptions, prepare, teach
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class LineTeacher:
             raise self._error
 
     def _collect(self, outcome: Outcome) -> None:
-        if self._thread or not outcome.fruit.crops or outcome.fruit.clumped:
+        if self._thread or not outcome.fruit.teachable:
             return
         self._fruit.append((f"fruit {outcome.decision.seq}", outcome.fruit.crops))
         needed = self._wanted - len(self._fruit)
@@ -63,8 +63,8 @@ class LineTeacher:
                 self.finish(recording_ended=False)
 
     def _start(self) -> None:
-        watcher = self._service.pipeline.watcher
-        sample = Sample.of(self._fruit, "belt", watcher.segmenter, watcher.scene())
+        pipeline = self._service.pipeline
+        sample = on_belt(self._fruit, pipeline.watcher) if pipeline else Sample.of([], "belt", "belt")
         self._fruit, self._service.teaching = [], "fitting"
         self._thread = threading.Thread(target=self._teach, args=(sample,), daemon=True)
         self._thread.start()

@@ -6,14 +6,15 @@ import cv2
 import numpy as np
 
 from limeline.capture.frame import Frame
-from limeline.crop.watcher import Watcher
-from limeline.decide.sizing import size_up
-from limeline.errors import InputError
+from limeline.errors import InputError, NothingToLearn
+from limeline.segment.shapes import roundness
+from limeline.segment.survey import Survey
 from limeline.state.line_settings import Scale
 
 SQUARE_MM = 20
 _SQUARES = (8, 5)
 _MOST_TILT = 0.05
+_MOVES = 150
 
 
 def target_svg() -> str:
@@ -42,10 +43,22 @@ def from_target(frames: Iterable[Frame], square_mm: float) -> Scale:
 
 
 def from_object(frames: Iterable[Frame], diameter_mm: float) -> Scale:
-    """From the first round thing that passes whole."""
-    watcher = Watcher()
-    for fruit in watcher.watch(frames):
-        diameter_px = size_up(fruit.crops, fruit.areas_px, None).diameter_px
-        if diameter_px and watcher.last and fruit.sighting.detection.roundness > 0.8:
-            return Scale(mm_per_px=diameter_mm / diameter_px, frame_px=watcher.last.image.shape[1::-1])
-    raise InputError("No round object passed. Send a ball of that size down the belt, with nothing before it.")
+    """From the first round thing that passes whole. One ball is enough for a teacher, so no belt model is needed."""
+    from limeline_trainer.belt.learn import study
+
+    survey = Survey(_MOVES)
+    for frame in frames:
+        survey.add(frame)
+        if survey.full or survey.stalled:
+            break
+    no_ball = InputError("No round object passed. Send a ball of that size down the belt, with nothing before it.")
+    try:
+        footage, outlined = study(survey.pairs, survey.frame_px)
+    except NothingToLearn as error:
+        raise no_ball from error
+    balls = sorted((each for each in outlined.choice.objects if roundness(each.outline) > 0.8), key=lambda x: x.frame)
+    if not balls:
+        raise no_ball
+    views = [each.diameter_px for each in balls if abs(each.diameter_px / balls[0].diameter_px - 1) < 0.05]
+    diameter_px = np.median(views) * survey.frame_px[0] / footage.size[0]
+    return Scale(mm_per_px=diameter_mm / diameter_px, frame_px=survey.frame_px)

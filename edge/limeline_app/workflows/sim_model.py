@@ -15,6 +15,7 @@ from limeline_app.terminal.output import progress
 
 _TEACHING_FRUIT = 250
 _LOOKS = {"width_px", "height_px", "lanes", "direction", "fruit_px", "belt", "surface", "touching_share", "good"}
+_LOOKS |= {"photo", "packed", "bolts", "slant_deg", "perspective", "hood_px", "bars_px", "stains", "splice_px"}
 
 
 def for_sim(config: Config, good_first: int) -> Config:
@@ -34,11 +35,11 @@ def sim_model_folder(sim: SimConfig, teach_now: bool, status_publisher: StatusPu
     lesson = lesson.model_copy(update={"fruit": len(Layout(lesson).cutouts) or _TEACHING_FRUIT})
     folder = state_folder() / "sim" / hashlib.sha256(lesson.model_dump_json().encode()).hexdigest()[:12]
     if teach_now and not (folder / MANIFEST).exists():
-        from limeline_calibration.sample import from_belt
+        from limeline_app.workflows.gathering import Gatherer
         from limeline_trainer.teach import TeachOptions, prepare, teach
 
         if status_publisher:
             status_publisher.set_state("teaching")
         prepare(TeachOptions(), folder)
-        teach(from_belt(Simulator(lesson).recording(), progress=progress), folder, progress=progress)
+        teach(Gatherer(progress=progress).from_recording(Simulator(lesson).recording), folder, progress=progress)
     return folder
