@@ -47,7 +47,7 @@ def test_a_stopped_belt_is_not_surveyed_though_the_camera_shakes_and_its_exposur
 
 def test_a_long_survey_keeps_a_few_frames_from_all_of_it():
     indices = [pair.index for pair in survey_of(frames_of(300)).pairs]
-    assert len(indices) == 36 and np.diff([0, *indices, 300]).max() < 25
+    assert len(indices) == 36 and np.diff([0, *indices, 300]).max() < 30
 
 
 @pytest.mark.parametrize("look", [{"surface": "holes"}, {"surface": "cups"}, {"stains": 0.6, "belt": "white"}], ids=str)

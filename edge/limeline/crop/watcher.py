@@ -36,6 +36,7 @@ class Watcher:
         self.last: Frame | None = None  # the last frame followed, cut to the region
         self._tracker = Tracker(belt.facts, self.odometer)
         self._region, self._stages = region, stages or StageTimer()
+        self._check = BeltCheck(belt.belt)
         self.use(belt)
 
     @property
@@ -43,7 +44,9 @@ class Watcher:
         return self._check.trouble
 
     def use(self, belt: BeltModel) -> None:
-        """From the next frame on. The fruit in view go on with it."""
+        """From the next frame on. The fruit in view go on with it, unless the last one had lost sight of them."""
+        if self.trouble:
+            self._tracker.forget()
         self.belt, self._tracker.facts = belt, belt.facts
         self._check, self._marks = BeltCheck(belt.belt), BeltMarks(belt.facts)
         self.odometer.set_course(belt.facts)
@@ -83,7 +86,8 @@ class Watcher:
             lost = self._bridge_gap(frame)
             left = self._tracker.update(detections, frame.time_s, self._marks_moved(frame, detections))
             due = self.passage.attend(self._tracker, left.riders, frame)
-            self._check.count([fruit.sighting.detection for fruit in due.decisions if fruit.views], left.strays)
+            rode = [fruit.sighting.detection for fruit in due.decisions if fruit.views]
+            self._check.count(rode, left.strays, self._tracker.off_course)
             self.last = frame
         with self._stages("crop"):
             self.cropper.take(due.views, frame)
@@ -105,11 +109,14 @@ class Watcher:
 
     def _bridge_gap(self, frame: Frame) -> list[Fruit]:
         """The fruit that a gap before this frame has put beyond following."""
-        self.gaps.add(frame.time_s, self.odometer.speed_px_s / self.belt.facts.frame_px[self.odometer.axis])
+        view_px = self.belt.facts.frame_px[self.odometer.axis]
+        self.gaps.add(frame.time_s, self.odometer.speed_px_s / view_px)
         if self.gaps.costs_views:
             for fruit in self.passage.fruit.values():
                 fruit.lost_sight = True
-        if not self.gaps.loses_track:
+        # A belt that stood may have run meanwhile. A fruit that is judged twice is better than one taken for another.
+        unseen_s = frame.time_s - self.last.time_s if self.last else 0.0
+        if not (self.gaps.loses_track or unseen_s * self.belt.facts.course.speed_px_s > view_px):
             return []
         lost = self.finish()
         self._tracker.forget()

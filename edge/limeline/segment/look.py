@@ -14,6 +14,7 @@ from limeline.segment.scale import square
 _LONGEST_PX = 128
 _SHADOW = 0.2  # how far round an object its shadow is allowed for, in diameters
 _SPECK, _GIANT = 0.5, 3.0  # in diameters
+_COMPACT = 0.6  # the share of its box that an object fills
 _LEAST_BARE = 0.25
 _MARGIN_SHARE, _MARGIN_LEVELS = 0.12, 12
 _BESIDE = 1.2  # diameters beside the objects' path, which take in the rails
@@ -29,7 +30,7 @@ class Glance:
 
 
 def glance(image: np.ndarray, detections: list[Detection], fruit_px: float) -> Glance:
-    """Specks and giants are not left out: on a belt that the model does not know, they are the belt itself."""
+    """Specks, giants and ragged things are not left out: on a belt that the model does not know, they are the belt itself."""
     height, width = image.shape[:2]
     scale = _LONGEST_PX / max(height, width)
     size = max(round(width * scale), 4), max(round(height * scale), 4)
@@ -38,9 +39,12 @@ def glance(image: np.ndarray, detections: list[Detection], fruit_px: float) -> G
     least_px, most_px = (_SPECK * fruit_px) ** 2 * np.pi / 4, (_GIANT * fruit_px) ** 2
     for each in detections:
         left, top, right, bottom = each.box
-        if (each.area_px > least_px or not each.whole) and (right - left) * (bottom - top) < most_px:
-            rows = slice(max(int((top - margin) * scale), 0), int((bottom + margin) * scale) + 1)
-            bare[rows, max(int((left - margin) * scale), 0) : int((right + margin) * scale) + 1] = 0
+        if (each.area_px > least_px or not each.whole) and (right - left) * (bottom - top) < min(
+            most_px, each.area_px / _COMPACT
+        ):
+            centre = (left + right) / 2 * scale - 0.5, (top + bottom) / 2 * scale - 0.5
+            reach = (2 if each.whole else 4) * margin
+            cv2.ellipse(bare, (centre, ((right - left + reach) * scale, (bottom - top + reach) * scale), 0), 0, -1)
     return Glance(small, bare)
 
 

@@ -84,5 +84,5 @@ def _changed_share(before: np.ndarray, after: np.ndarray) -> float:
     """Noise, a shaking camera and a jump of exposure leave thin changes or none."""
     after, low, high = relit(after, before), cv2.erode(before, square(3)), cv2.dilate(before, square(3))
     difference = largest_channel(cv2.max(cv2.subtract(after, high), cv2.subtract(low, after)))
-    changed = cv2.countNonZero(cv2.erode((difference > _CHANGED_LEVELS).view(np.uint8), square(2)))
+    changed = cv2.countNonZero(cv2.erode((difference > _CHANGED_LEVELS).view(np.uint8), square(2))[2:-2, 2:-2])
     return changed / difference.size if changed >= _FEWEST_CHANGED else 0.0

@@ -14,6 +14,7 @@ from limeline.track.odometer import Odometer
 from limeline.track.riding import find_riders, intruders, is_arm
 from limeline.track.track import Track
 
+_DRIFT_WITNESSES, _OFF_COURSE = 3, 3.0  # the second in diameters
 _PATIENCE_S = 0.25  # for a thing that has vanished, and was not known to ride
 _STEADY_WITNESSES, _STEADY_STEPS = 12, 5
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 0.03, 0.15
@@ -35,7 +36,7 @@ class Tracker:
         self._time_s: float | None = None
         self._period_s = 1.0  # the shortest time between frames lately
         self._foreseen = 0
-        self._size_noise = 0.02
+        self._size_noise, self._drift_px = 0.02, 0.0
 
     @property
     def steady(self) -> bool:
@@ -43,12 +44,16 @@ class Tracker:
         return self._foreseen >= _STEADY_STEPS
 
     @property
+    def off_course(self) -> bool:
+        return abs(self._drift_px) > _OFF_COURSE * self.facts.fruit_px
+
+    @property
     def has_witness(self) -> bool:
         return any(track.rides and track.seen for track in self.tracks)
 
     def forget(self) -> None:
         """After a gap so long that one fruit could be taken for another."""
-        self.tracks, self._time_s = [], None
+        self.tracks, self._time_s, self._drift_px = [], None, 0.0
 
     def update(self, detections: list[Detection], time_s: float, marks_px: float | None = None) -> Departures:
         """`marks_px` is how far the belt's own marks have moved, for when no rider shows it."""
@@ -68,6 +73,7 @@ class Tracker:
         along, across = (each.tolist() for each in split_along(moves, flow))
         measured_px = self._measure(pairs, detections, along, expected_px)
         moved_px = voted_px if measured_px is None else measured_px
+        self._note_drift([across[index] for index, column in pairs.items() if detections[column].whole], moved_px)
         odometer.advance(marks_px if measured_px is None else measured_px, time_s)
 
         witnessed_px = (marks_px or None) if measured_px is None else measured_px  # marks may only seem to stand
@@ -97,6 +103,12 @@ class Tracker:
         self._note_intruders()
         find_riders(self.tracks, self.facts, odometer.sign, odometer.settled)
         return departures
+
+    def _note_drift(self, across_px: list[float], moved_px: float) -> None:
+        """How far several objects have gone across the belt together, lately. On the learnt course, not far."""
+        if len(known := [each for each in across_px if not math.isnan(each)]) >= _DRIFT_WITNESSES:
+            kept = max(0.0, 1 - abs(moved_px) / (_OFF_COURSE * self.facts.fruit_px))
+            self._drift_px = kept * self._drift_px + typical(known, self.facts.fruit_px)
 
     def _sizes(self, detections: list[Detection]) -> list[float]:
         """What is nearer to the camera is both faster and larger."""

@@ -27,7 +27,7 @@ def find_course(footage: Footage, objects: list[Candidate], fruit_px: float, sca
         if footage.gaps_s[frame] > 0
         for each, move in _moves(footage, some[:: len(some) // _MOST_EACH_FRAME + 1], fruit_px)
     ]
-    moving = [row for row in rows if np.hypot(*row[3:]) > _LEAST_MOVE * max(footage.size)]
+    moving = [row for row in rows if np.hypot(row[3], row[4]) > _LEAST_MOVE * max(footage.size)]
     if len(moving) < _FEWEST:
         return None
     frames, centres, moves = np.split(np.array(moving), [1, 3], axis=1)

@@ -24,7 +24,8 @@ class RoughOutlines:
 
 def rough_outlines(footage: Footage, faint: bool = False) -> RoughOutlines:
     """With `faint`, whatever is a little brighter or darker counts too, and so do shadows."""
-    found, clean_px, all_px = [], 0.0, 1.0
+    found: list[Candidate] = []
+    clean_px, all_px = 0.0, 1.0
     thinnest_px = max(3, round(_THINNEST_SHARE * max(footage.size)))
     for number in np.random.default_rng(0).permutation(len(footage.frames)).tolist():
         if (

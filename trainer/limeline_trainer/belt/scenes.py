@@ -126,7 +126,7 @@ class Scenes:
         return self._rng.uniform(0.1, 0.9, 2) * SCENE_PX
 
     def _pick(self, items: Sequence[T]) -> T:
-        return items[self._rng.integers(len(items))]
+        return items[int(self._rng.integers(len(items)))]
 
 
 def piece_of(frame: Labelled, centre: np.ndarray) -> Labelled:
