@@ -10,6 +10,7 @@ from prelude import DATA
 
 import json
 import os
+import resource
 import sys
 import tempfile
 import time
@@ -47,7 +48,8 @@ def clips(scratch):
     for clip in sorted(path for path in (DATA / "clips").iterdir() if path.suffix != ".json"):
         start_s, lines = time.monotonic(), sort(clip, model)
         score = score_clip(clip, lines) if clip.with_suffix(".json").exists() else ""
-        print(f"{clip.name}: {len(lines)} decisions in {time.monotonic() - start_s:.0f} s", score, flush=True)
+        print(f"{clip.name}: {len(lines)} decisions in {time.monotonic() - start_s:.0f} s", score)
+    print(f"At most {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024:.0f} MB")
 
 
 def belt_photos():

@@ -30,7 +30,7 @@ class Glance:
 
 
 def glance(image: np.ndarray, detections: list[Detection], fruit_px: float) -> Glance:
-    """Specks, giants and ragged things are not left out: on a belt that the model does not know, they are the belt itself."""
+    """Specks, giants and ragged things stay in: on a belt that the model does not know, they are the belt."""
     height, width = image.shape[:2]
     scale = _LONGEST_PX / max(height, width)
     size = max(round(width * scale), 4), max(round(height * scale), 4)
