@@ -45,7 +45,7 @@ class Observation:
         except InputError as error:
             self.no_fruit = None if isinstance(error, NothingToLearn) else str(error)
             return
-        self.speed_px_s = outlined.course.speed_px_s
+        self.speed_px_s = outlined.travel.course.speed_px_s
         for each in outlined.choice.objects:
             image = survey.pairs[each.frame].image
             self.fruit_px.append(each.diameter_px * survey.frame_px[0] / footage.size[0])

@@ -1,22 +1,37 @@
 """Which way the outlined objects travel, in each part of the picture, and which of them do not."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from limeline.segment.belt import Course
 from limeline_trainer.belt.candidates import Candidate
+from limeline_trainer.belt.choice import Choice
 from limeline_trainer.belt.footage import Footage
 
 _PATCH_PX = 20  # of a usual object, when it is sought in the next frame
 _REACH = 1.6  # diameters
 _LEAST_MOVE = 0.002  # of the frame's longer side
-_FEWEST, _AGREEING, _RIDING = 3, 0.5, 0.35  # the shares are of those that move, and of all
+_FEWEST, _AGREEING = 3, 0.45
+_BESIDE = 1.5  # diameters
 _MOST_EACH_FRAME = 16
 
 
-def find_course(footage: Footage, objects: list[Candidate], fruit_px: float, scale: float) -> Course | None:
+@dataclass(frozen=True)
+class Travel:
+    course: Course
+    band_px: tuple[float, float]  # across the footage, in which objects were seen to ride
+
+    def riders(self, choice: Choice) -> Choice:
+        """What lies beside the belt may be anything."""
+        low, high = self.band_px
+        beside = [each for each in choice.objects if not low < each.centre[1 - self.course.axis] < high]
+        return Choice([each for each in choice.objects if each not in beside], choice.doubtful + beside, choice.scenery)
+
+
+def find_course(footage: Footage, objects: list[Candidate], fruit_px: float, scale: float) -> Travel | None:
     """None unless they mostly go one way. A source pixel is `scale` of the footage's."""
     by_frame = defaultdict(list)
     for each in objects:
@@ -32,20 +47,25 @@ def find_course(footage: Footage, objects: list[Candidate], fruit_px: float, sca
         return None
     frames, centres, moves = np.split(np.array(moving), [1, 3], axis=1)
     frames, ways = frames.ravel().astype(int), moves / np.hypot(*moves.T)[:, None]
+    lengths = np.hypot(*moves.T)
+    votes = np.minimum(lengths / np.median(lengths), 1)  # a tremble counts for little
     alike = ways @ ways.T > np.cos(np.radians(30))
-    agree = alike[alike.sum(axis=1).argmax()]
-    against = np.count_nonzero(ways @ ways[agree].mean(axis=0) < -0.5)  # a hand goes to and fro
-    if agree.sum() < max(_FEWEST, _AGREEING * len(moving), _RIDING * len(rows), 2.5 * against):
+    agree = alike[(alike @ votes).argmax()]
+    way = ways[agree].mean(axis=0)
+    against = votes[ways @ way < -0.5].sum()  # a hand goes to and fro
+    if agree.sum() < _FEWEST or votes[agree].sum() < max(_AGREEING * votes.sum(), 2 * against):
         return None
-    if np.ptp(centres[agree] @ ways[agree].mean(axis=0)) < fruit_px:
+    if np.ptp(centres[agree] @ way) < fruit_px:
         return None
-    frames, centres, moves, way = frames[agree], centres[agree], moves[agree], ways[agree].mean(axis=0)
+    frames, centres, moves = frames[agree], centres[agree], moves[agree]
     axis = int(abs(way[1]) > abs(way[0]))
     flow, paces = _fit_flow(frames, centres, moves, way / way[axis], axis, footage.size)
     speed_px_s = np.median([abs(pace) / footage.gaps_s[frame] for frame, pace in paces.items()]) / scale
     flow[1:] *= scale
     sign = 1 if way[axis] > 0 else -1
-    return Course.model_validate({"axis": axis, "sign": sign, "flow": flow.tolist(), "speed_px_s": speed_px_s})
+    course = Course.model_validate({"axis": axis, "sign": sign, "flow": flow.tolist(), "speed_px_s": speed_px_s})
+    across = centres[:, 1 - axis]
+    return Travel(course, (across.min() - _BESIDE * fruit_px, across.max() + _BESIDE * fruit_px))
 
 
 def _fit_flow(

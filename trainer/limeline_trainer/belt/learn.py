@@ -75,11 +75,11 @@ def learn_belt(
 
     images = footage.frames + footage.later
     found, scale = _detect(graph, images, choice), footage.size[0] / frame_px[0]
-    visible, path = extents(found, choice, outlined.course, footage.size)
+    visible, path = extents(found, choice, outlined.travel.course, footage.size)
     facts = BeltFacts(
         frame_px=frame_px,
         fruit_px=choice.fruit_px / scale,
-        course=outlined.course,
+        course=outlined.travel.course,
         visible=_in_source(visible, footage.size, frame_px),
         path=_in_source(path, footage.size, frame_px),
         hides=(),
@@ -125,7 +125,7 @@ def _check_guesses(footage: Footage, outlined: Outlined, found: list[list[Detect
     order = order[: min(_CHECKED_FRAMES, max(budget.sum(), 3))]
     for frame in progress(order, "Checking outlines", len(order)):
         candidates = outlined.teacher.outline(guesses[frame]) + candidates
-    choice = choose(footage, without_overlaps(candidates), outlined.pointed_at)
+    choice = outlined.travel.riders(choose(footage, without_overlaps(candidates), outlined.pointed_at))
     return choice if choice.objects else outlined.choice
 
 

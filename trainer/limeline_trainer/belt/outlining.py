@@ -8,10 +8,9 @@ import numpy as np
 
 from limeline.errors import InputError, NothingToLearn
 from limeline.process.progress import Progress
-from limeline.segment.belt import Course
 from limeline_trainer.belt.candidates import Candidate, Spots, Teacher
 from limeline_trainer.belt.choice import Choice, choose
-from limeline_trainer.belt.course import find_course
+from limeline_trainer.belt.course import Travel, find_course
 from limeline_trainer.belt.footage import Footage
 from limeline_trainer.belt.plain import rough_outlines
 from limeline_trainer.belt.salient import Salient
@@ -32,7 +31,7 @@ class Outlined:
     candidates: list[Candidate]
     pointed_at: Candidate | None
     choice: Choice
-    course: Course
+    travel: Travel
     teacher: Teacher | None  # None if contrast with the belt was enough
 
 
@@ -44,8 +43,8 @@ def outline_objects(footage: Footage, scale: float, pointer: Spots | None, progr
         choice = choose(footage, candidates, pointed_at)
         if not choice.objects or (pointer and not pointed_at):
             return None
-        course = find_course(footage, choice.objects, choice.fruit_px, scale)
-        return Outlined(candidates, pointed_at, choice, course, teacher) if course else None
+        travel = find_course(footage, choice.objects, choice.fruit_px, scale)
+        return Outlined(candidates, pointed_at, travel.riders(choice), travel, teacher) if travel else None
 
     rough = rough_outlines(footage)
     if rough.clean_share >= _PLAIN and (found := attempt(rough.found, None)):
