@@ -40,6 +40,8 @@ class Scorecard:
         for kind in ("defective", "good"):
             share = f" ({count[f'{kind} ejected'] / count[kind]:.1%})" if count[kind] else ""
             lines.append(f"{kind.capitalize()} fruit ejected: {count[f'{kind} ejected']} of {count[kind]}{share}.")
+        if count["still in view"]:
+            lines.append(f"Those shares leave out {count['still in view']} that were still in view at the end.")
         if count["cut off"]:
             lines.append(f"Not counted: {count['cut off']} at the edge of the first or last frame.")
         return "\n".join(lines)
@@ -54,6 +56,9 @@ class Scorecard:
                 self.counts["cut off"] += len(decisions)
                 continue
             kind = "defective" if fruit.defect else "good"
-            self.counts.update(["fruit", kind, ("none", "once", "several")[min(len(decisions), 2)]])
-            self.counts[f"{kind} ejected"] += any(decision.eject for decision in decisions)
+            self.counts.update(["fruit", ("none", "once", "several")[min(len(decisions), 2)]])
+            if layout.motion.travel_px(last_frame) - fruit.belt_px < layout.length_px - margin_px:
+                self.counts["still in view"] += 1
+            else:
+                self.counts.update({kind: 1, f"{kind} ejected": any(decision.eject for decision in decisions)})
         self._closed = max(self._closed, end)

@@ -26,6 +26,10 @@ def _found_share(model: BeltModel, frames: list[Labelled], cutouts: list[Sprite]
     scale = frames[0].image.shape[1] / model.facts.frame_px[0]
     centres = [cv2.connectedComponentsWithStats((frame.core > 127).view(np.uint8))[3][1:] for frame in frames]
     outlined, everywhere = [number for number, some in enumerate(centres) if len(some)], np.concatenate(centres)
+    along = everywhere[:, model.facts.course.axis]
+    everywhere = everywhere[
+        np.abs(along - np.median(along)) <= 0.3 * np.ptp(along) + FRUIT_PX
+    ]  # clear of the belt's ends
     for attempt in range(_TRIES):
         number, sprite = outlined[attempt % len(outlined)], cutouts[attempt % len(cutouts)]
         scene = Labelled(*(each.copy() for each in vars(frames[number]).values()))
