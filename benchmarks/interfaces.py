@@ -93,7 +93,7 @@ def sort(label, belt, segmenter, pace):
 
 def start():
     timed("--help", "edge-run", "--help")
-    arguments = "--camera", video(*BELTS[1]), "--model", model(), "--publish", ENDPOINT
+    arguments = "--camera", video(*BELTS[1]), "--model", belt_model(BELTS[1]), "--publish", ENDPOINT
     with Listener(ENDPOINT) as listener, started("edge-run", *arguments):
         begun = time.perf_counter()
         wait_for(lambda: listener.status.get("state") == "running")

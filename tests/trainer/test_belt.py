@@ -1,10 +1,13 @@
 """Learning a belt: the student's arithmetic, and what must not be learnt."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 from belts_support import learn, simulated_belt, survey_of
 from limeline.capture.frame import Frame
+from limeline.capture.recording import open_video
 from limeline.config.sim import SimConfig
 from limeline.engine.cpu import OnnxRuntimeEngine
 from limeline.errors import InputError, NothingToLearn
@@ -12,7 +15,10 @@ from limeline.segment.detector import OUTPUT
 from limeline.segment.survey import Pointer
 from limeline.sim.camera import Simulator
 from limeline_trainer.belt import outlining
+from limeline_trainer.belt.choice import choose
+from limeline_trainer.belt.footage import Footage
 from limeline_trainer.belt.learn import study
+from limeline_trainer.belt.plain import rough_outlines
 from limeline_trainer.belt.student import Student
 from support import SMALL_BELT, need_time
 
@@ -56,6 +62,12 @@ def test_an_empty_belt_is_not_learnt(look):
     survey = survey_of(frames_of(fruit=0, **look))
     with pytest.raises(NothingToLearn):
         study(survey.pairs, survey.frame_px)
+
+
+def test_the_bars_between_a_real_belts_holes_are_not_objects(data):
+    before_the_eggs = itertools.islice(open_video(data / "clips/eggs_perforated.mp4").frames(), 80)
+    footage = Footage(survey_of(before_the_eggs).pairs)
+    assert not choose(footage, rough_outlines(footage).found).objects
 
 
 def test_an_arm_by_a_stopped_full_belt_is_not_learnt():

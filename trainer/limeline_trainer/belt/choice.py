@@ -19,6 +19,7 @@ from limeline_trainer.belt.traits import Traits, measure_traits
 _ALWAYS, _OFTEN = 0.65, 0.3  # shares of the frames that show a twin
 _SOFT, _SHADOW, _CRISP = 7.0, 14.0, 25.0  # steps in levels across a rim
 _MANY, _A_CROP, _A_FEW = 60, 12, 3
+_SPECK = 0.025  # of the frame's longer side; anything smaller may be dirt, or a bit of the belt's pattern
 _SMALLEST, _LARGEST = 0.3, 3.0  # against the usual object
 
 
@@ -45,7 +46,7 @@ def choose(footage: Footage, candidates: list[Candidate], pointed_at: Candidate 
         for family in _families(moving, traits)
         if pointed_at in family or not _is_belt([traits[each] for each in family], pointed_at is not None)
     ]
-    if not (pointed_at or _is_convincing(families, traits)):
+    if not (pointed_at or _is_convincing(families, traits, _SPECK * max(footage.size))):
         return Choice([], [], [])
     objects = _without_stains([each for family in families for each in family], traits)
     fruit_px = pointed_at.diameter_px if pointed_at else Choice(objects, [], []).fruit_px
@@ -90,10 +91,11 @@ def _may_be_fruit(candidate: Candidate, seen: Traits, fruit_px: float) -> bool:
     )
 
 
-def _is_convincing(families: list[list[Candidate]], traits: dict[Candidate, Traits]) -> bool:
+def _is_convincing(families: list[list[Candidate]], traits: dict[Candidate, Traits], speck_px: float) -> bool:
     """A teacher finds a few things even on an empty belt. They are neither a crop of like fruit, nor plain to see."""
+    families = [[each for each in family if each.diameter_px > speck_px or traits[each].grown] for family in families]
     crop = any(len(family) >= _A_CROP and np.median([x.solidity for x in family]) > 0.965 for family in families)
-    seen = [traits[each] for family in families for each in family]
+    seen = [traits[each] for family in families for each in family if each.diameter_px > speck_px]
     stained = sum(x.shade and x.ragged for x in traits.values()) > len(seen)
     plain = [
         x for x in seen if x.standing_out > 0.7 and x.sharpness > _CRISP and not (x.ragged and (x.shade or stained))
