@@ -1,4 +1,4 @@
-"""Opens the engine that was asked for, and proves it on the model's reference crops."""
+"""Proves an engine on the fruit model's reference crops."""
 
 import numpy as np
 

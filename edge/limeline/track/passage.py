@@ -54,13 +54,7 @@ class Passage:
             if view_due(fruit.views, place_px - fruit.viewed_at_px, room_px, own_step_px) and self._shows(fruit, track):
                 fruit.views, fruit.viewed_at_px = fruit.views + 1, place_px
                 due.views.append(fruit)
-            elif (
-                not fruit.views
-                and to_exit_px < _GLIMPSED_FROM * facts.fruit_px
-                and track.rides
-                and nearly_whole(track, odometer.axis)
-                and not fruit.clumped
-            ):
+            elif to_exit_px < _GLIMPSED_FROM * facts.fruit_px and _only_glimpsed(fruit, track, odometer.axis):
                 fruit.sighting, fruit.views, fruit.glimpsed = sighting, 1, True
                 due.views.append(fruit)
             length_px = track.box[2 + odometer.axis] - track.box[odometer.axis]
@@ -79,6 +73,11 @@ class Passage:
     def end(self, tracks: list[Track]) -> list[Fruit]:
         """Those of them that must now be decided, since they will get no more views."""
         return [fruit for track in tracks if (fruit := self.fruit.get(track)) and fruit.advance(track, True)]
+
+
+def _only_glimpsed(fruit: Fruit, track: Track, axis: int) -> bool:
+    """Whether it has had no view, and one now would show enough of it for a defect to reject it."""
+    return track.rides and not (fruit.views or fruit.clumped) and nearly_whole(track, axis)
 
 
 def _room(track: Track, flow: list[float], facts: BeltFacts) -> tuple[float, float]:

@@ -31,10 +31,10 @@ class Trial:
 
 @dataclass(eq=False)
 class Track:
-    id: int
     last: Detection  # as it was last seen
     box: list[float]  # where it is now, seen or not
     centre: list[float]
+    first_centre: tuple[float, float]
     size: float  # the logarithm of its area, less perspective
     from_entry: bool  # it came in with the belt, or was there at the start
     came_back: bool = False  # in from downstream, so it has been through before
@@ -47,7 +47,6 @@ class Track:
     seen_for: float = 0.0  # how far it has been carried while it was seen
     unseen_for: float = 0.0
     unseen_s: float = 0.0  # since it was last seen
-    first_centre: tuple[float, float] = (0.0, 0.0)
     _mark: tuple[float, float] | None = None  # a `seen_for`, and its size then
     _steady_since: float = math.inf
     _last_clear: tuple[float, float] | None = None  # its travel and size
