@@ -20,6 +20,7 @@ _ALWAYS, _OFTEN = 0.65, 0.3  # shares of the frames that show a twin
 _SOFT, _SHADOW, _CRISP = 7.0, 14.0, 25.0  # steps in levels across a rim
 _MANY, _A_CROP, _A_FEW = 60, 12, 3
 _SPECK = 0.025  # of the frame's longer side; anything smaller may be dirt, or a bit of the belt's pattern
+_STAINED = 0.15  # stains for each object
 _SMALLEST, _LARGEST = 0.3, 3.0  # against the usual object
 
 
@@ -52,6 +53,9 @@ def choose(footage: Footage, candidates: list[Candidate], pointed_at: Candidate 
     fruit_px = pointed_at.diameter_px if pointed_at else Choice(objects, [], []).fruit_px
     others = [each for each in traits if each not in objects]
     unclear = [each for each in others if each in moving and _may_be_fruit(each, traits[each], fruit_px)]
+    marks = [each for each in others if traits[each].shade and traits[each].sharpness > _SHADOW and each in moving]
+    marks = [each for each in marks if traits[each].recurring < _ALWAYS]
+    unclear += marks if len(marks) < _STAINED * len(objects) else []  # on a clean belt, one may be a stone
     scenery = [each for each in others if each not in unclear and _is_explained(traits[each])]
     objects = [each for each in objects if each.diameter_px > _SMALLEST * fruit_px]
     mostly_round = len(objects) > _MANY and np.mean([each.solidity >= ROUND for each in objects]) > 0.75
@@ -98,7 +102,9 @@ def _is_convincing(families: list[list[Candidate]], traits: dict[Candidate, Trai
     seen = [traits[each] for family in families for each in family if each.diameter_px > speck_px]
     stained = sum(x.shade and x.ragged for x in traits.values()) > len(seen)
     plain = [
-        x for x in seen if x.standing_out > 0.7 and x.sharpness > _CRISP and not (x.ragged and (x.shade or stained))
+        x
+        for x in seen
+        if x.standing_out > 0.7 and x.sharpness > _CRISP and not (any if stained else all)((x.ragged, x.shade))
     ]
     return crop or len(plain) >= _A_FEW
 
