@@ -19,6 +19,7 @@ Alarm = Literal[
     "gpu_failed",
     "hides_black",
     "hides_white",
+    "thread_failed",
 ]
 
 
@@ -62,6 +63,8 @@ class Decision(Message):
     """Unix time on the sender's clock. A decision received later than this must not be acted on."""
     travel_px: float | None = None
     """How far the belt has run in this session. It falls when the belt creeps back."""
+    epoch: int = 0
+    """Rises whenever travel was lost. A `travel_px` of one epoch says nothing of a place in another."""
     offset_px: float | None = None
     """How far the fruit's centre is downstream of the middle of the picture."""
     length_px: float | None = None
@@ -97,12 +100,17 @@ class Status(Message):
     recipe: str | None = None
     lot: str | None = None
     captured_at: float | None = None
-    """When the last frame was taken. The next three fields hold for that frame."""
+    """When the last frame was taken. The next four fields hold for that frame."""
     travel_px: float | None = None
+    epoch: int = 0
     speed_px_s: float | None = None
     speed_measured: bool = False
     """False while nothing in view shows the belt's motion. It is then taken to keep its last speed."""
     mm_per_px: float | None = None
+    lanes: int | None = None
+    """How many the belt is divided into. Null until the first frame."""
+    view_px: int | None = None
+    """The picture's length along the belt, or that of `line.region`. Null until the belt is known."""
     fruit_needed: int | None = None
     """While `teaching`: how many more good fruit must pass."""
     learning: LearningStep | None = None

@@ -21,10 +21,10 @@ from limeline.runtime.annotate import Annotation
 from limeline.runtime.annotated_video import AnnotatedVideo
 from limeline.runtime.belt_keeper import BeltKeeper
 from limeline.runtime.drift import Drift
+from limeline.runtime.line_in_force import LineInForce
 from limeline.runtime.model_reloader import ModelReloader, Setup
 from limeline.runtime.preview import Preview, Snapshot
 from limeline.segment.belt_model import BeltModel
-from limeline.state.line_settings import LineSettings
 from limeline.state.live_requests import (
     BELT_FILE,
     COLLECTING,
@@ -33,7 +33,7 @@ from limeline.state.live_requests import (
     live_path,
     stop_learning_feed,
 )
-from limeline.track.belt_position import lane_edges
+from limeline.track.lanes import lane_edges
 from limeline.track.odometer import Odometer
 
 _POLL_S = 0.02
@@ -59,8 +59,7 @@ class Service:
         self._stages = StageTimer(time.perf_counter, self._spend)
         self._recorder, self._preview = Recorder(config.records), Preview()
         self._drift: Drift | None = None
-        self._line, self._shown = config.line, Frame(-1, 0.0, np.empty((0, 0, 3), np.uint8))
-        self._applied: tuple[LineSettings, tuple[int, ...]] | None = None
+        self._in_force, self._shown = LineInForce(config.line), Frame(-1, 0.0, np.empty((0, 0, 3), np.uint8))
         self._take_up(reloader.setup)
         stop_learning_feed()
 
@@ -95,17 +94,19 @@ class Service:
 
     def _step(self, frame: Frame) -> None:
         settings = self._reloader.settings
-        if self._applied != (settings, frame.image.shape):
-            self._applied, self._line = (settings, frame.image.shape), settings.on(self._config.line, frame.image.shape)
+        self._keeper.see(frame, self.pipeline.watcher.trouble if self.pipeline else None)
+        belt = self._keeper.model
+        self._in_force.fit(settings, frame.image.shape, belt.facts.course.axis if belt else None)
         self._status_publisher.update(
             frames=self._status_publisher.status.frames + 1,
             dropped=self._source.dropped,
             pictures_dropped=self._recorder.pictures_dropped,
             lot=settings.lot,
-            mm_per_px=self._line.mm_per_px,
+            mm_per_px=self._in_force.line.mm_per_px,
+            lanes=self._in_force.lanes,
+            view_px=belt.facts.frame_px[belt.facts.course.axis] if belt else None,
         )
-        self._keeper.see(frame, self.pipeline.watcher.trouble if self.pipeline else None)
-        if belt := self._keeper.model:
+        if belt:
             self._sort(frame, self._pipeline_on(belt))
         else:
             self._finish()
@@ -113,11 +114,13 @@ class Service:
 
     def _pipeline_on(self, belt: BeltModel) -> Pipeline:
         setup, session = self._reloader.setup, self._status_publisher.session
-        self.pipeline = self.pipeline or Pipeline(belt, None, self._line, self._config.grade, session, self._stages)
+        self.pipeline = self.pipeline or Pipeline(
+            belt, None, self._in_force.line, self._config.grade, session, self._stages
+        )
         if self.pipeline.watcher.belt is not belt:
             self.pipeline.watcher.use(belt)
         self.pipeline.inspector, self.pipeline.watcher.cropper.segmenter = setup.inspector, setup.segmenter
-        self.pipeline.line, self.pipeline.lot = self._line, self._reloader.settings.lot
+        self.pipeline.line, self.pipeline.lot = self._in_force.line, self._reloader.settings.lot
         return self.pipeline
 
     def _sort(self, frame: Frame, pipeline: Pipeline) -> None:
@@ -126,6 +129,7 @@ class Service:
         self._status_publisher.update(
             captured_at=(followed or frame).captured_at,
             travel_px=round(odometer.travel_px, 1),
+            epoch=odometer.epoch,
             speed_px_s=round(odometer.speed_px_s, 1),
             speed_measured=odometer.measured,
             stage_seconds={stage: round(seconds, 4) for stage, seconds in self._seconds.items()},
@@ -193,6 +197,8 @@ class Service:
             return learning
         if self.pipeline and self.pipeline.fault:
             return "fault", self.pipeline.fault
+        if self._in_force.fault:
+            return "fault", self._in_force.fault
         if self.teaching:
             return "teaching", self.teaching
         return "running" if self._reloader.setup.inspector else "untaught", None
@@ -200,7 +206,7 @@ class Service:
     def _annotations(self) -> list[Annotation]:
         if not (self.pipeline and self._keeper.model):
             return []
-        corner = (self._line.region or (0, 0))[:2]
+        corner = (self._in_force.line.region or (0, 0))[:2]
         in_view = self.pipeline.watcher.outlines_at(self._shown.time_s)
         return [Annotation(outline + corner, fruit, fruit.views) for fruit, outline in in_view]
 
@@ -216,8 +222,8 @@ class Service:
             scene=watcher.scene.scene() if watcher else None,
             width_px=shape[1],
             height_px=shape[0],
-            direction=odometer.direction,
-            lane_edges_px=lane_edges(self._line, odometer.axis, shape),
+            direction=odometer.direction if self._keeper.model else None,
+            lane_edges_px=lane_edges(self._in_force.line, odometer.axis, shape),
             fruit_px=watcher.passage.typical.diameter_px if watcher else None,
         )
         annotations = [] if self._source.fault else self._annotations()

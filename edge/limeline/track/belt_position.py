@@ -5,13 +5,8 @@ from typing import Any
 
 from limeline.config.vision import LineConfig
 from limeline.track.fruit import Sighting
+from limeline.track.lanes import lane_edges
 from limeline.track.odometer import Odometer
-
-
-def lane_edges(line: LineConfig, axis: int, shape: tuple[int, ...]) -> list[float]:
-    """Where one lane ends and the next begins, in source pixels across the belt."""
-    region, lanes = line.region or (0, 0, *shape[1::-1]), line.lanes or 1
-    return list(line.lane_edges_px) or [region[1 - axis] + region[3 - axis] * n / lanes for n in range(1, lanes)]
 
 
 def place(sighting: Sighting, odometer: Odometer, line: LineConfig, shape: tuple[int, ...]) -> dict[str, Any]:
@@ -27,6 +22,7 @@ def place(sighting: Sighting, odometer: Odometer, line: LineConfig, shape: tuple
         "captured_at": sighting.captured_at,
         "expires_at": sighting.captured_at + line.expiry_s,
         "travel_px": round(sighting.travel_px, 1),
+        "epoch": sighting.epoch,
         "offset_px": round(odometer.sign * (centre[axis] - size[axis] / 2), 1),
         "length_px": round(detection.box[2 + axis] - detection.box[axis], 1),
         "speed_px_s": round(odometer.speed_px_s, 1),

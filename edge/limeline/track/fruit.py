@@ -39,6 +39,7 @@ class Sighting(NamedTuple):
     frame: int
     captured_at: float
     travel_px: float
+    epoch: int  # of that travel
 
 
 @dataclass(eq=False)

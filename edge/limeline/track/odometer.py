@@ -16,6 +16,7 @@ class Odometer:
         self.settled = False  # the belt has run far enough to be sure of its direction
         self.measured = False  # something showed its last move. Else it is taken to keep its speed.
         self.travel_px = self.speed_px_s = 0.0
+        self.epoch = 0  # rises whenever travel was lost
         self._view_px = 1.0
         self._evidence_px = 0.0  # travel along the axis, but no more than a view of it
         self._lately: deque[tuple[float, float]] = deque()  # time and travel

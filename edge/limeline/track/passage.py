@@ -41,7 +41,7 @@ class Passage:
         known, self.fruit = self.fruit, {}
         flows = facts.course.at(np.reshape([track.centre for track in tracks], (-1, 2))) * odometer.sign
         for track, flow in zip(tracks, flows.tolist(), strict=True):
-            sighting = Sighting(track.last, frame.index, frame.captured_at, odometer.travel_px)
+            sighting = Sighting(track.last, frame.index, frame.captured_at, odometer.travel_px, odometer.epoch)
             fruit = self.fruit[track] = known.get(track) or Fruit(next(self._ids), sighting)
             if fruit.stage is Stage.ENDED:
                 continue

@@ -1,45 +1,17 @@
 """What an operator can ask for. Each is the body of a POST to /api/NAME, and calls what the commands call."""
 
 from contextlib import closing
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from limeline.model.folder import read_manifest
-from limeline.model.revise import roll_back
 from limeline.records.queries import Label, Records
-from limeline.state import line_settings, live_requests
+from limeline.state import live_requests
 from limeline_app.web.belt import read_jpeg
-from limeline_app.web.fruit import would_pass
+from limeline_app.web.change import Change, Line, watching
 from limeline_app.web.guard import Refused
-from limeline_app.web.live import followed, model_folder
-from limeline_app.web.monitor import Reading
-from limeline_app.web.teach_process import Job
-from limeline_app.web.teaching import Teaching
-from limeline_calibration.calibrate import apply, propose
-from limeline_calibration.line import marked
-from limeline_calibration.sample import Sample
-from limeline_calibration.thresholds import Goal
-from limeline_calibration.whatif import what_if
-
-_REPLAYED = 20_000  # enough for a steady figure, and quick enough to follow a finger
-Rate = Annotated[float, Field(ge=1e-4, lt=0.5)]
-Answer = dict[str, Any] | None
-
-
-@dataclass(frozen=True)
-class Line:
-    reading: Reading
-    teaching: Teaching
-
-
-class Change(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-
-    def make(self, line: Line) -> Answer:
-        raise NotImplementedError
+from limeline_app.web.line_changes import Lanes, Lot, Recipe
+from limeline_app.web.model_changes import AnswerTeach, Apply, RollBack, Teach, WhatIfQuery
 
 
 class Mark(Change):
@@ -51,101 +23,13 @@ class Mark(Change):
             records.mark([self.id], self.label)
 
 
-class Lot(Change):
-    name: str
-
-    def make(self, line: Line) -> None:
-        line_settings.start_lot(self.name)
-
-
-class Recipe(Change):
-    name: str
-
-    def make(self, line: Line) -> None:
-        line.teaching.require_idle()  # or the next recipe's fruit would teach this one
-        if (live_view := followed(line.reading)) and live_view.pinned:
-            raise _pinned()
-        line_settings.switch_recipe(self.name)
-
-
-class Lanes(Change):
-    edges_px: list[float] | None
-
-    def make(self, line: Line) -> None:
-        line_settings.set_lanes(self.edges_px)
-
-
-class WhatIfQuery(Change):
-    rate: Rate
-
-    def make(self, line: Line) -> Answer:
-        proposal = propose(model_folder(line.reading), Goal(self.rate))
-        with closing(Records()) as records:
-            changes = what_if(records.replay(proposal.new, latest=_REPLAYED), proposal.new)
-        return {
-            "model": proposal.old.id,
-            "false_rejects": proposal.new.calibration.false_rejects.model_dump(),
-            "limits": [limit.model_dump() for limit in proposal.new.calibration.belt],
-            **{name: getattr(changes, name) for name in ("fruit", "rejected", "would_reject")},
-            **{name: len(getattr(changes, name)) for name in ("newly_rejected", "newly_accepted")},
-        }
-
-
-class Apply(Change):
-    rate: Rate
-    model: str  # the one that the operator was looking at
-    let_pass: str | None = None  # the key of the known defects that they have agreed to
-
-    def make(self, line: Line) -> Answer:
-        folder = _folder_of(self.model, line)
-        return {"model": apply(propose(folder, Goal(self.rate)), self._confirm, marked(folder, "bad")).id}
-
-    def _confirm(self, passed: Sample) -> None:
-        if (shown := would_pass(passed))["key"] != self.let_pass:
-            message = f"This would pass {len(passed)} known defects. To agree, send their key as let_pass."
-            raise Refused(409, "would_pass", message, passed=shown)
-
-
-class RollBack(Change):
-    model: str  # so that a second tap does not undo a second change
-
-    def make(self, line: Line) -> Answer:
-        return {"model": roll_back(_folder_of(self.model, line)).id}
-
-
-class Teach(Change):
-    all_good: Literal[True]
-    fruit: int = Field(ge=Goal().fruit_needed, le=2000)
-    recipe: str | None = None  # else the model in force is taught anew
-    marked: bool = False
-
-    def make(self, line: Line) -> None:
-        live_view = _watching(line)
-        if live_view.pinned and self.recipe is not None:
-            raise _pinned()
-        typed = line_settings.read_line_settings().recipe if self.recipe is None else self.recipe
-        recipe = None if live_view.pinned else line_settings.clean_name(typed)
-        if self.recipe is not None and recipe in line_settings.list_recipes():
-            raise Refused(409, "recipe_exists", f"There is a recipe {recipe!r}. Choose another name, or switch to it.")
-        folder = line_settings.make_recipe_folder(recipe) if recipe else live_view.folder
-        switch_to = recipe if self.recipe else None
-        line.teaching.start(Job(folder=folder, fruit=self.fruit, marked=self.marked, switch_to=switch_to))
-
-
-class AnswerTeach(Change):
-    let_pass: str | None = None  # None cancels
-
-    def make(self, line: Line) -> None:
-        line.teaching.answer(self.let_pass)
-
-
 class AllowLearningFeed(Change):
     unjudged: Literal[True]  # the operator knows that these fruit are not judged
 
     def make(self, line: Line) -> None:
         if line.reading.state == "running":  # or the permission would lie in wait for the next change of belt
             raise Refused(409, "not_learning", "The line is sorting, so it needs no learning feed.")
-        _watching(line)
+        watching(line)
         live_requests.allow_learning_feed()
 
 
@@ -168,7 +52,7 @@ class RelearnBelt(Change):
         point = (self.fruit.x, self.fruit.y) if self.fruit else None
         jpeg = read_jpeg(self.fruit.jpeg_base64) if self.fruit else None
         line.teaching.require_idle()  # or one model would be taught from the outlines of two belt models
-        _watching(line)
+        watching(line)
         live_requests.ask_relearn(point, jpeg)
 
 
@@ -186,20 +70,3 @@ CHANGES: dict[str, type[Change]] = {
     "stop-learning-feed": StopLearningFeed,
     "relearn": RelearnBelt,
 }
-
-
-def _watching(line: Line) -> live_requests.LiveView:
-    if not (live_view := followed(line.reading)):
-        raise Refused(409, "not_watching", "edge-run is not running, so no fruit can be seen. Start it.")
-    return live_view
-
-
-def _folder_of(model_id: str, line: Line) -> Path:
-    folder = model_folder(line.reading)
-    if read_manifest(folder).history[-1].id != model_id:
-        raise Refused(409, "model_changed", "The model has changed in the meantime. Look again.")
-    return folder
-
-
-def _pinned() -> Refused:
-    return Refused(409, "pinned", "edge-run was started with its own model. Start it without one to use recipes.")

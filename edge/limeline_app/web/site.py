@@ -21,10 +21,12 @@ from limeline.messages import Verdict
 from limeline.process.watchdog import Watchdog
 from limeline.state.live_requests import WATCHING
 from limeline_app.web import belt, fruit, live, reports
-from limeline_app.web.changes import CHANGES, Line, WhatIfQuery
+from limeline_app.web.change import Line
+from limeline_app.web.changes import CHANGES
 from limeline_app.web.guard import Refused, client_of, cookie_name
 from limeline_app.web.login import COOKIE_S, Login
 from limeline_app.web.metrics import make_registry
+from limeline_app.web.model_changes import WhatIfQuery
 from limeline_app.web.monitor import Monitor
 from limeline_app.web.pages import FOLDER, Pages
 from limeline_app.web.teaching import Teaching
