@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from limeline.config.plc import PlcConfig
 from limeline.errors import InputError, LimelineError, first_line
+from limeline.messages import Status
 from limeline.plc.layout import OrderState
 from limeline.state import line_settings
 from limeline.state.live_requests import allow_learning_feed
@@ -21,6 +22,7 @@ class Orders:
         self._room = threading.Semaphore(_MOST_WAITING)
         self._last: Future[bool] | None = None
         self._numbered: tuple[str | None, int] = None, 0
+        self._status: Status | None = None
 
     @property
     def state(self) -> OrderState:
@@ -40,6 +42,10 @@ class Orders:
             self._last = Future()
             self._last.set_result(False)
         return self._last
+
+    def hear(self, status: Status) -> None:
+        """Every status of the line, which says what is in force."""
+        self._status = status
 
     def number_of(self, recipe: str | None) -> int:
         if recipe != self._numbered[0]:
