@@ -76,7 +76,7 @@ def _is_belt(family: list[Traits], fruit_is_known: bool) -> bool:
     recurring, standing_out, sharpness, lightness = np.median(
         [(seen.recurring, seen.standing_out, seen.sharpness, seen.lightness) for seen in family], axis=0
     )
-    grown, stained = np.mean([(seen.grown, seen.shade and seen.ragged) for seen in family], axis=0) > 0.5
+    grown, stained = np.mean([(seen.grown, seen.stain) for seen in family], axis=0) > 0.5
     holes = lightness < 0.6 and recurring > _OFTEN
     pattern = (recurring > _ALWAYS or holes) and (fruit_is_known or (not grown and standing_out < 0.6))
     shadow = sharpness < (_SHADOW if lightness < 0.85 and not grown else _SOFT)
@@ -100,21 +100,18 @@ def _is_convincing(families: list[list[Candidate]], traits: dict[Candidate, Trai
     families = [[each for each in family if each.diameter_px > speck_px or traits[each].grown] for family in families]
     crop = any(len(family) >= _A_CROP and np.median([x.solidity for x in family]) > 0.965 for family in families)
     seen = [traits[each] for family in families for each in family if each.diameter_px > speck_px]
-    stained = sum(x.shade and x.ragged for x in traits.values()) > len(seen)
-    plain = [
-        x
-        for x in seen
-        if x.standing_out > 0.7 and x.sharpness > _CRISP and not (any if stained else all)((x.ragged, x.shade))
-    ]
+    plain = [x for x in seen if x.standing_out > 0.7 and x.sharpness > _CRISP and not x.stain]
+    if sum(x.stain for x in traits.values()) > len(seen):  # the darkest of many stains are more than a shade
+        plain = [x for x in plain if x.foreign > 0.5]
     return crop or len(plain) >= _A_FEW
 
 
 def _without_stains(objects: list[Candidate], traits: dict[Candidate, Traits]) -> list[Candidate]:
-    """Beside many round fruit, whatever is ragged and a mere shade of the belt. A stone is not ragged."""
+    """Beside many round fruit, even a lone stain is known for one."""
     grown = [each for each in objects if traits[each].grown and not traits[each].ragged]
     if len(grown) < _MANY:
         return objects
-    return [each for each in objects if not (traits[each].shade and traits[each].ragged)]
+    return [each for each in objects if not traits[each].stain]
 
 
 def with_stalks(objects: list[Candidate], size: tuple[int, int]) -> list[Candidate]:

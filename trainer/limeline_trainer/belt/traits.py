@@ -39,6 +39,11 @@ class Traits:
         """Little more than the belt, darker."""
         return bool(self.hue_gap < 2 and 0.35 < self.lightness < 1 and self.foreign < 0.05)
 
+    @property
+    def stain(self) -> bool:
+        """A stone may be a shade of the belt too, but is not ragged."""
+        return self.shade and self.ragged
+
 
 def measure_traits(footage: Footage, candidate: Candidate) -> Traits:
     image, window = footage.frames[candidate.frame], candidate.window(0, footage.size)
