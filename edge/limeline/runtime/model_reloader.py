@@ -1,6 +1,7 @@
 """Follows the model folder and the line settings, and makes each change ready while the old model sorts."""
 
 import logging
+import math
 import queue
 import threading
 import time
@@ -10,13 +11,14 @@ from pathlib import Path
 
 from limeline.config.vision import Backend, SegmenterName
 from limeline.engine.gpu import gpu_present
-from limeline.errors import InputError, LimelineError
+from limeline.errors import InputError
 from limeline.messages import Alarm
 from limeline.model.folder import MANIFEST, Model, load_model
+from limeline.runtime.failures import Failures
 from limeline.score.inspector import Inspector
 from limeline.segment.belt import Belt
 from limeline.segment.rembg import load_rembg
-from limeline.state.line_settings import read_line_settings, recipe_folder
+from limeline.state.line_settings import LineSettings, read_line_settings, recipe_folder
 
 log = logging.getLogger(__name__)
 _PERIOD_S, _FIRST_RETRY_S, _LAST_RETRY_S = 0.2, 3.0, 600.0
@@ -33,6 +35,12 @@ class Setup:
     belt: Belt | None = None  # that the model was taught on
 
 
+@dataclass(frozen=True)
+class _Target:
+    folder: Path
+    recipe: str | None
+
+
 def belt_of(model: Model) -> Belt | None:
     try:
         return Belt.from_bytes(model.belt) if model.belt else None
@@ -42,31 +50,40 @@ def belt_of(model: Model) -> Belt | None:
 
 
 class ModelReloader:
+    """One thread follows the settings and another the model, so that a lot never waits for an engine's build."""
+
     def __init__(self, pinned: Path | None, backend: Backend, segmenter: SegmenterName | None) -> None:
         self.settings = read_line_settings()
         self._pinned, self._backend, self._segmenter = pinned, backend, segmenter
+        self._first_recipe = self.settings.recipe
+        self._wanted = self._target(self.settings)
+        self._switches = 0  # so that a recipe that was refused is tried again when it is chosen again
         self._ready: queue.SimpleQueue[Setup] = queue.SimpleQueue()
         self._retired: queue.SimpleQueue[Inspector] = queue.SimpleQueue()
-        self._refused: dict[str, str] = {}
+        self._failures = Failures()
         self._seen: object = None
-        self._retry_s, self._retry_after_s = _FIRST_RETRY_S, float("inf")
-        self._closed, self._looking = threading.Event(), threading.Lock()
-        self.setup = self._latest = Setup(*self._target(), None, segmenter or "belt")
+        self._retry_s, self._retry_after_s = _FIRST_RETRY_S, math.inf
+        self._closed = threading.Event()
+        self._reading, self._building = threading.Lock(), threading.Lock()
+        self.setup = self._latest = Setup(self._wanted.folder, self._wanted.recipe, None, segmenter or "belt")
 
     @property
     def alarms(self) -> set[Alarm]:
-        inspector = self.setup.inspector
-        failed = self._retry_after_s < float("inf") or bool(inspector and inspector.gpu_failed)
-        states: dict[Alarm, bool] = {"change_refused": bool(self._refused), "gpu_failed": failed}
-        return {alarm for alarm, raised in states.items() if raised}
+        inspector, alarms = self.setup.inspector, self._failures.alarms
+        if inspector and inspector.gpu_failed:
+            alarms.add("gpu_failed")
+        return alarms
 
     def start(self, may_be_untaught: bool, cpu_first: bool) -> None:
         """Load the first model, which raises if it is bad. With `cpu_first`, a GPU's engine is built afterwards."""
         self._seen = self._fingerprint()
         if not may_be_untaught or (self.setup.folder / MANIFEST).exists():
             backend = "onnxruntime" if cpu_first else self._backend
-            self.setup = self._latest = self._prepare(load_model(self.setup.folder), backend)
-        threading.Thread(target=self._follow, args=(cpu_first,), daemon=True).start()
+            self.setup = self._latest = self._prepare(load_model(self.setup.folder), backend, self._wanted)
+        if cpu_first:
+            self._retry_after_s = -math.inf
+        for job, turn in (("settings thread", self._look_at_settings), ("model thread", self._tend_model)):
+            threading.Thread(target=self._repeat, args=(job, turn), name=job, daemon=True).start()
 
     def take(self) -> Setup | None:
         """A change that is ready, which the caller now puts in force."""
@@ -78,56 +95,87 @@ class ModelReloader:
         return self.setup
 
     def look(self) -> None:
-        """See what has changed, and make it ready. Its own thread does this five times a second."""
-        with self._looking:
-            self._try("settings", self._read_line_settings)
-            if (seen := self._fingerprint()) != self._seen:
-                self._seen = seen
-                self._try("model", self._change_model)
+        """See what has changed, and make it ready. Its own threads do this five times a second."""
+        self._look_at_settings()
+        self._look_at_model()
 
     def close(self) -> None:
         self._closed.set()
         if self.setup.inspector:
             self.setup.inspector.close()
 
-    def _follow(self, build: bool) -> None:
-        while not self._closed.is_set():
-            inspector = self._latest.inspector
-            if inspector and inspector.gpu_failed and self._retry_after_s == float("inf"):
-                self._retry_after_s = time.monotonic() + self._retry_s
-            if inspector and (build or time.monotonic() > self._retry_after_s):
-                build = False
-                self._move_to_gpu(inspector.model)
-            if not self._closed.wait(_PERIOD_S):
-                self.look()
-            while not self._retired.empty():
+    def _repeat(self, job: str, turn: Callable[[], None]) -> None:
+        while not self._closed.wait(_PERIOD_S):
+            with self._failures.watching(job, "thread_failed"):
+                turn()
+
+    def _look_at_settings(self) -> None:
+        with self._reading, self._failures.watching("settings", "change_refused"):
+            settings = read_line_settings()
+            wanted = self._target(settings)
+            if wanted != self._wanted:
+                self._wanted = wanted
+                self._failures.clear("model")  # or it would be read as the answer to this choice
+                self._switches += 1
+            if self._pinned and settings.recipe != self.settings.recipe:
+                self._refuse_recipe(settings.recipe)
+            self.settings = settings
+
+    def _refuse_recipe(self, recipe: str) -> None:
+        with self._failures.watching("recipe", "change_refused"):
+            if recipe != self._first_recipe:
+                raise InputError(f"This line was started with its own model. Start it without one to use {recipe!r}.")
+
+    def _tend_model(self) -> None:
+        self._look_at_model()
+        self._keep_on_gpu()
+        while not self._retired.empty():
+            with self._failures.watching("closing an engine", "thread_failed"):
                 self._retired.get().close()
 
-    def _move_to_gpu(self, model: Model) -> None:
-        with self._looking:
-            try:
-                self._offer(self._prepare(model, "tensorrt"))
-                self._retry_after_s = float("inf")
-            except LimelineError as error:
-                log.error("%s The CPU goes on sorting.", error)
+    def _look_at_model(self) -> None:
+        with self._building:
+            seen = self._fingerprint()
+            if seen == self._seen:
+                return
+            self._seen, wanted = seen, self._wanted
+            with self._failures.watching("model", "change_refused"):
+                self._change_model(wanted)
+            if wanted != self._wanted:
+                self._failures.clear("model")
+
+    def _change_model(self, wanted: _Target) -> None:
+        old, same_folder = self._latest.inspector, wanted.folder == self._latest.folder
+        if same_folder and not old and not (wanted.folder / MANIFEST).exists():
+            return  # a first teach is under way, and writes its manifest last
+        model = load_model(wanted.folder)
+        if not (old and same_folder and old.model.id == model.id):
+            self._offer(self._prepare(model, self._backend, wanted))
+        self._failures.clear("recipe")
+
+    def _keep_on_gpu(self) -> None:
+        with self._building:
+            latest = self._latest
+            if not latest.inspector:
+                return
+            if latest.inspector.gpu_failed and self._retry_after_s == math.inf:
                 self._retry_after_s = time.monotonic() + self._retry_s
+            if time.monotonic() <= self._retry_after_s:
+                return
+            with self._failures.watching("gpu", "gpu_failed"):
+                self._move_to_gpu(latest.inspector.model, _Target(latest.folder, latest.recipe))
+
+    def _move_to_gpu(self, model: Model, target: _Target) -> None:
+        try:
+            self._queue(self._prepare(model, "tensorrt", target))
+            self._retry_after_s = math.inf
+        except Exception:
+            self._retry_after_s = time.monotonic() + self._retry_s
+            raise
+        finally:
             self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)
 
-    def _read_line_settings(self) -> None:
-        settings, before = read_line_settings(), self.settings
-        if self._pinned and settings.recipe != before.recipe:
-            log.error("Recipe %r is not taken up: this line was started with its own model.", settings.recipe)
-            self._refused["recipe"] = settings.recipe
-        self.settings = settings
-
-    def _change_model(self) -> None:
-        model, old = load_model(self._target()[0]), self._latest.inspector
-        if not old or old.model.id != model.id or self._target()[0] != self._latest.folder:
-            self._offer(self._prepare(model, self._backend))
-            log.info("Model %s is in force.", model.id)
-        self._refused.pop("recipe", None)
-
-    def _prepare(self, model: Model, backend: Backend) -> Setup:
+    def _prepare(self, model: Model, backend: Backend, target: _Target) -> Setup:
         origin = model.calibration.origin
         taught = origin.segmenter if origin.kind == "belt" else None
         if origin.kind == "photos":
@@ -136,30 +184,31 @@ class ModelReloader:
             log.warning("This model's thresholds were set with --segmenter %s, and may not hold.", taught)
         if (segmenter := self._segmenter or taught or "belt") == "rembg":
             load_rembg(on_gpu=backend != "onnxruntime" and gpu_present())
-        return Setup(*self._target(), Inspector.open(model, backend), segmenter, belt_of(model))
+        return Setup(target.folder, target.recipe, Inspector.open(model, backend), segmenter, belt_of(model))
 
     def _offer(self, setup: Setup) -> None:
+        """Unless another recipe was chosen while this one was being built."""
+        assert setup.inspector is not None
+        self._look_at_settings()
+        if setup.folder != self._wanted.folder:
+            self._retired.put(setup.inspector)
+            return
+        self._queue(setup)
+        log.info("Model %s is in force.", setup.inspector.model.id)
+
+    def _queue(self, setup: Setup) -> None:
         self._latest = setup
         self._ready.put(setup)
 
-    def _try(self, what: str, change: Callable[[], None]) -> None:
-        try:
-            change()
-            self._refused.pop(what, None)
-        except LimelineError as error:
-            if self._refused.get(what) != str(error):
-                log.error("A change was refused, and the line goes on as before. %s", error)
-            self._refused[what] = str(error)
-
-    def _target(self) -> tuple[Path, str | None]:
+    def _target(self, settings: LineSettings) -> _Target:
         if self._pinned:
-            return self._pinned.resolve(), None
-        return recipe_folder(self.settings.recipe).resolve(), self.settings.recipe
+            return _Target(self._pinned.resolve(), None)
+        return _Target(recipe_folder(settings.recipe).resolve(), settings.recipe)
 
     def _fingerprint(self) -> object:
         """Of every file, so that a model that was refused while it was being copied in is tried again."""
-        folder, _ = self._target()
+        switches, folder = self._switches, self._wanted.folder
         try:
-            return folder, [(entry.name, entry.stat().st_mtime_ns) for entry in sorted(folder.glob("[!.]*"))]
+            return switches, [(entry.name, entry.stat().st_mtime_ns) for entry in sorted(folder.glob("[!.]*"))]
         except OSError:
-            return folder, None
+            return switches, None
