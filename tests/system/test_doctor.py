@@ -19,8 +19,11 @@ from limeline.config.camera import CameraConfig
 from limeline.config.load import Config, parse_config
 from limeline.config.vision import RecordsConfig
 from limeline.errors import InputError
+from limeline.state.framing import Framing
+from limeline.state.line_settings import Scale, make_recipe_folder, set_lanes, set_scale
 from limeline_app.checks import box
 from limeline_app.checks.camera import check_camera
+from limeline_app.checks.line import check_lanes, check_recipes
 from limeline_app.checks.observation import observe
 from limeline_app.checks.ports import check_ports
 from limeline_app.checks.support import without_secret_text
@@ -103,6 +106,43 @@ def test_a_port_in_use_fails_unless_limeline_has_it(port, endpoint, tmp_path):
     with started("edge-run", "--camera", video, "--publish", endpoint), Listener(endpoint) as listener:
         wait_for(lambda: listener.status)
         assert next(check_ports(config)).text == f"edge-run is listening on 127.0.0.1:{port}."
+
+
+def test_lanes_and_a_scale_that_do_not_fit_fail(lime_model, tmp_path):
+    (tmp_path / "line.toml").write_text("actuator.lanes = [{}, {}, {}, {}]")
+    set_lanes([100], Framing(frame_px=(320, 320), axis=0))
+    set_scale(Scale(mm_per_px=0.5, frame_px=(320, 320)))
+    video = write_video(tmp_path / "belt.avi", belt_images(45))
+    report = doctor("--config", tmp_path / "line.toml", "--camera", video, "--model", lime_model, status=1)
+    remedies = {"valves": "2 lanes and 4 valves", "lanes": "Draw them again", "scale": "edge-scale --forget"}
+    for check, remedy in remedies.items():
+        assert remedy in line(report, "FAIL", check)
+    run("edge-scale", "--forget")
+    assert "scale" not in {each.check for each in check_lanes(Config(), Framing(frame_px=(640, 360), axis=0))}
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({}, {"valves": "FAIL"}),
+        ({"lanes": 2}, {"valves": "ok"}),
+        ({"lane_edges_px": [180], "mm_per_px": 0.5}, {"valves": "ok", "lanes": "warn", "scale": "warn"}),
+        ({"lane_edges_px": [180], "frame_px": [640, 360]}, {"valves": "ok", "lanes": "ok"}),
+        ({"lane_edges_px": [400]}, {"valves": "ok", "lanes": "FAIL"}),
+        ({"lanes": 2, "frame_px": [1280, 720]}, {"valves": "ok", "frame": "FAIL"}),
+    ],
+)
+def test_configured_lanes_are_held_against_two_valves_and_the_picture(keys, expected, home):
+    config = parse_config({"line": keys, "actuator": {"lanes": [{}, {}]}}, "line.toml")
+    found = check_lanes(config, Framing(frame_px=(640, 360), axis=0))
+    assert {finding.check: finding.level for finding in found} == expected and not home.exists()
+
+
+def test_a_recipe_that_the_plc_cannot_choose_is_named():
+    for name in "persian", "key":
+        (make_recipe_folder(name) / "manifest.json").touch()
+    assert next(check_recipes(Config())).text == "For a PLC: 1 is 'persian', 2 is 'key'."
+    assert next(check_recipes(parse_config({"plc": {"recipes": ["key"]}}, "line.toml"))).level == "warn"
 
 
 def test_a_full_disk_fails(monkeypatch):

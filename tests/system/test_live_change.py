@@ -2,14 +2,19 @@
 
 import itertools
 import shutil
+from dataclasses import replace
 
 import pytest
+from pymodbus.client import ModbusTcpClient
 
 from limeline.config.sim import SimConfig
 from limeline.model.folder import load_model
+from limeline.model.revise import save_model
+from limeline.plc.layout import OrderState, Requests
 from limeline.sim.film import film
-from limeline.state.line_settings import make_recipe_folder
-from support import SMALL_BELT, Listener, json_lines, refused, run, started, wait_for, write_config
+from limeline.state.line_settings import make_recipe_folder, read_line_settings
+from support import SMALL_BELT, Listener, json_lines, refused, run, save_crops, started, wait_for, write_config
+from web.serving import free_port
 
 
 @pytest.fixture
@@ -71,15 +76,58 @@ def test_a_recipe_is_switched_while_the_line_runs(lime_model, paper_model, tmp_p
         assert listener.status["recipe"] == "../Limón persa"
 
 
+def test_a_plc_is_told_done_only_of_a_recipe_in_force(lime_model, tmp_path, endpoint):
+    for name in "default", "persian":
+        shutil.copytree(lime_model, make_recipe_folder(name), dirs_exist_ok=True)
+    # Its files are sound, so only the line's own check against the reference crops can refuse it.
+    model = load_model(lime_model)
+    reference = replace(model.taught.reference, errors=model.taught.reference.errors * 3)
+    save_model(make_recipe_folder("amiss"), replace(model.taught, reference=reference), model.calibration, {}, None)
+    film(SimConfig(**SMALL_BELT, fruit=900), video := tmp_path / "belt.avi")
+    port = free_port()
+    with (
+        Listener(endpoint) as bus,
+        started("edge-run", "--camera", video, "--publish", endpoint, "--quiet"),
+        started("edge-plc", "modbus", "--subscribe", endpoint, "--listen", f"127.0.0.1:{port}") as bridge,
+    ):
+        assert "Modbus" in bridge.stderr.readline()
+        with ModbusTcpClient("127.0.0.1", port=port) as plc:
+
+            def recipe_and_order():
+                return tuple(plc.read_input_registers(8, count=2).registers)
+
+            def order(number, before):
+                plc.write_registers(0, [0, 0, number])
+                plc.write_register(0, Requests.SELECT_RECIPE)
+                return wait_for(lambda: (now := recipe_and_order())[1] not in (before, OrderState.BUSY) and now)
+
+            wait_for(lambda: recipe_and_order()[0] == 1, 60)
+            assert order(2, OrderState.NONE) == (2, OrderState.DONE)
+            assert order(3, OrderState.DONE) == (2, OrderState.REFUSED)
+        assert read_line_settings().recipe == "persian"
+        wait_for(lambda: "change_refused" not in bus.status["alarms"])
+
+
 def test_an_empty_box_teaches_itself_on_the_belt_and_then_sorts(tmp_path, endpoint):
     layout = film(SimConfig(**SMALL_BELT, fruit=150, good_first=90, defect_share=0.5), tmp_path / "belt.avi")
     arguments = "--camera", tmp_path / "belt.avi", "--pace", "fast", "--publish", endpoint, "--jsonl", "-"
     done = run("edge-run", *arguments, "--teach", "--teach-fruit", 80)
     decisions = json_lines(done.stdout)
+    assert "refused" not in done.stderr
     assert "70 more good fruit" in done.stderr and len(decisions) == 150
     assert {decision["verdict"] for decision in decisions[:80]} == {"uninspected"}
     right = [d["eject"] == bool(layout.fruit_at(d["frame"], d["x_px"], d["y_px"]).defect) for d in decisions[85:]]
     assert sum(right) >= 0.9 * len(right) and "Recipes: default" in run("edge-line").stdout
+
+
+def test_a_first_teach_beside_a_running_line_raises_no_alarm(good_limes, tmp_path, endpoint):
+    good = save_crops(good_limes.crops[::4], tmp_path / "good")
+    film(SimConfig(**SMALL_BELT, fruit=900), video := tmp_path / "belt.avi")
+    with Listener(endpoint) as bus, started("edge-run", "--camera", video, "--publish", endpoint, "--quiet"):
+        wait_for(lambda: bus.status.get("state") == "untaught", 120)
+        run("edge-train", good)
+        wait_for(lambda: bus.status["model"])
+        assert not any("change_refused" in message.get("alarms", []) for _, message in bus.drain())
 
 
 def test_what_edge_calibrate_cannot_do_is_one_line(model_copy, tmp_path):

@@ -17,6 +17,7 @@ class LineConfig(Section):
     lanes: int | None = Field(default=None, ge=1, le=64)
     lane_edges_px: Annotated[tuple[float, ...], AfterValidator(lambda edges: tuple(sorted(edges)))] = ()
     region: Region | None = None
+    frame_px: tuple[_Side, _Side] | None = None  # the picture that the pixels here were measured on
     mm_per_px: float | None = Field(default=None, gt=0, le=100)
     expiry_s: float = Field(default=30, gt=0, le=3600)
     eject_uninspected: bool = True

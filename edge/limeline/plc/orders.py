@@ -2,12 +2,14 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from limeline.config.plc import PlcConfig
 from limeline.errors import InputError, LimelineError, first_line
 from limeline.messages import Status
 from limeline.plc.layout import OrderState
+from limeline.plc.recipe_order import RecipeOrder
 from limeline.state import line_settings
 from limeline.state.live_requests import allow_learning_feed
 
@@ -18,11 +20,13 @@ _MOST_WAITING = 8
 class Orders:
     def __init__(self, config: PlcConfig) -> None:
         self._config = config
-        self._worker = ThreadPoolExecutor(1)
+        # A recipe is waited for on a thread of its own, so that no other order waits for its engine.
+        self._writer, self._waiter = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._room = threading.Semaphore(_MOST_WAITING)
         self._last: Future[bool] | None = None
-        self._numbered: tuple[str | None, int] = None, 0
         self._status: Status | None = None
+        self._recipe_order: RecipeOrder | None = None  # the last that was written
+        self._numbered: tuple[object, int] = None, 0
 
     @property
     def state(self) -> OrderState:
@@ -35,50 +39,60 @@ class Orders:
     def give(
         self, recipe: str | int | None = None, lot: str | None = None, learning_feed: bool = False
     ) -> Future[bool]:
-        """The future says whether it was carried out. A recipe may be named by its number, from 1."""
+        """The future says whether it was carried out: for a recipe, whether it came into force.
+
+        That may take as long as an engine's build. A recipe may be named by its number, from 1.
+        """
+        answer: Future[bool] = Future()
+        answer.set_running_or_notify_cancel()  # a caller that stops waiting does not cancel the order
         if self._room.acquire(blocking=False):
-            self._last = self._worker.submit(self._attempt, recipe, lot, learning_feed)
+            self._writer.submit(self._attempt, answer, self._status, recipe, lot, learning_feed)
         else:
-            self._last = Future()
-            self._last.set_result(False)
-        return self._last
+            log.warning("Refused the PLC's order: %d are waiting for the disk.", _MOST_WAITING)
+            answer.set_result(False)
+        self._last = answer
+        return answer
 
     def hear(self, status: Status) -> None:
         """Every status of the line, which says what is in force."""
         self._status = status
 
     def number_of(self, recipe: str | None) -> int:
-        if recipe != self._numbered[0]:
-            try:
-                self._numbered = recipe, self._recipes().index(recipe or "") + 1
-            except (ValueError, OSError):
-                self._numbered = recipe, 0
+        """0 if it has none."""
+        key = recipe, self._status and self._status.model  # a recipe has no number until it is taught
+        if key != self._numbered[0]:
+            self._numbered = key, self._look_up(recipe)
         return self._numbered[1]
 
     def close(self) -> None:
-        self._worker.shutdown()
+        self._writer.shutdown()
+        if self._recipe_order:
+            self._recipe_order.abandon()
+        self._waiter.shutdown()
 
-    def _attempt(self, recipe: str | int | None, lot: str | None, learning_feed: bool) -> bool:
+    def _attempt(
+        self, answer: Future[bool], before: Status | None, recipe: str | int | None, lot: str | None, feed: bool
+    ) -> None:
         try:
-            self._carry_out(recipe, lot, learning_feed)
-        except (LimelineError, OSError) as error:
-            log.warning("Refused the PLC's order: %s", first_line(error))
-            return False
+            written = _succeeds(lambda: self._write(before, recipe, lot, feed))
         finally:
             self._room.release()
-        return True
+        if written and recipe is not None and (order := self._recipe_order):
+            self._waiter.submit(lambda: answer.set_result(_succeeds(order.wait)))
+        else:
+            answer.set_result(written)
 
-    def _carry_out(self, recipe: str | int | None, lot: str | None, learning_feed: bool) -> None:
+    def _write(self, before: Status | None, recipe: str | int | None, lot: str | None, learning_feed: bool) -> None:
         if not self._config.allow_orders:
             raise InputError("plc.allow_orders is false.")
-        if isinstance(recipe, int):
-            known = self._recipes()
-            if not 1 <= recipe <= len(known):
-                raise InputError(f"There is no recipe number {recipe}. They count from 1: {known}.")
-            recipe = known[recipe - 1]
+        lot = None if lot is None else line_settings.clean_name(lot)
         if recipe is not None:
-            line_settings.switch_recipe(recipe)
-            log.info("The PLC chose the recipe %r.", recipe)
+            order = RecipeOrder(self._name_of(recipe), lambda: self._status, before)
+            order.place()
+            if self._recipe_order:
+                self._recipe_order.abandon()
+            self._recipe_order = order
+            log.info("The PLC chose the recipe %r.", order.name)
         if lot is not None:
             line_settings.start_lot(lot)
             log.info("The PLC started the lot %r.", lot)
@@ -86,5 +100,29 @@ class Orders:
             allow_learning_feed()
             log.info("The PLC allowed the learning feed.")
 
-    def _recipes(self) -> list[str]:
-        return list(self._config.recipes) or line_settings.list_recipes()
+    def _name_of(self, recipe: str | int) -> str:
+        if isinstance(recipe, str):
+            return line_settings.clean_name(recipe)
+        known = line_settings.numbered_recipes(self._config.recipes)
+        if recipe not in known:
+            raise InputError(f"There is no recipe number {recipe}. Choose from {known}.")
+        return known[recipe]
+
+    def _look_up(self, recipe: str | None) -> int:
+        try:
+            known = line_settings.numbered_recipes(self._config.recipes)
+        except (LimelineError, OSError) as error:
+            log.error("The PLC is shown no recipe number. %s", error)
+            return 0
+        return next((number for number, name in known.items() if name == recipe), 0)
+
+
+def _succeeds(work: Callable[[], None]) -> bool:
+    """Whatever goes wrong, the PLC gets its answer."""
+    try:
+        work()
+    except Exception as error:
+        unexpected = not isinstance(error, LimelineError | OSError)
+        log.warning("Refused the PLC's order: %s", first_line(error), exc_info=unexpected)
+        return False
+    return True

@@ -3,6 +3,10 @@
 from limeline.config.vision import LineConfig
 
 
+def lane_count(line: LineConfig) -> int:
+    return len(line.lane_edges_px) + 1 if line.lane_edges_px else line.lanes or 1
+
+
 def lane_edges(line: LineConfig, axis: int, shape: tuple[int, ...]) -> list[float]:
     """Where one lane ends and the next begins, in source pixels across the belt."""
     region, lanes = line.region or (0, 0, *shape[1::-1]), line.lanes or 1

@@ -19,6 +19,7 @@ from limeline.errors import InputError, NothingToLearn
 from limeline.segment.shapes import filled
 from limeline.segment.survey import Survey
 from limeline.sim.camera import Simulator
+from limeline.state.framing import Framing
 
 _SETTLING_S = 0.5  # a stream starts with a burst of the frames that were held while it opened
 
@@ -32,6 +33,7 @@ class Observation:
     fps: float | None = None
     dropped_share: float = 0.0
     speed_px_s: float = 0.0
+    framing: Framing | None = None  # if fruit rode past
     no_fruit: str | None = None  # why none could be outlined, if some may have passed
     fruit_px: list[float] = field(default_factory=list)
     fruit_clipping: list[float] = field(default_factory=list)
@@ -46,6 +48,9 @@ class Observation:
             self.no_fruit = None if isinstance(error, NothingToLearn) else str(error)
             return
         self.speed_px_s = outlined.travel.course.speed_px_s
+        if self.picture is not None:
+            height, width = self.picture.shape[:2]
+            self.framing = Framing(frame_px=(width, height), axis=outlined.travel.course.axis)
         for each in outlined.choice.objects:
             image = survey.pairs[each.frame].image
             self.fruit_px.append(each.diameter_px * survey.frame_px[0] / footage.size[0])

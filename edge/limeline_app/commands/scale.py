@@ -21,9 +21,15 @@ _TARGET_S, _OBJECT_S = 10, 120
 @click.option("--camera", metavar="SOURCE", help="As for edge-run, or one picture from that camera.")
 @click.option("--square-mm", type=cli.POSITIVE, default=20.0, help="The side of a square as it came out on paper.")
 @click.option("--object-mm", type=cli.POSITIVE, help="Measure a ball of this diameter as it passes, not the target.")
+@click.option("--forget", is_flag=True, help="Drop the measured scale. line.mm_per_px then holds, if it is set.")
 @cli.config_option
 def main(
-    target: Path | None, camera: str | None, square_mm: float, object_mm: float | None, config: Path | None
+    target: Path | None,
+    camera: str | None,
+    square_mm: float,
+    object_mm: float | None,
+    forget: bool,
+    config: Path | None,
 ) -> None:
     """Calibrate millimetres, for diameters and for ejector distances."""
     from limeline.capture.frame import Frame
@@ -34,6 +40,12 @@ def main(
     from limeline.state.storage import write_file
     from limeline_app.workflows import pixel_scale
 
+    if forget and (target or camera or object_mm):
+        raise click.UsageError("Give --forget alone")
+    if forget:
+        set_scale(None)
+        click.echo("The measured scale is dropped.")
+        return
     if target:
         write_file(target, pixel_scale.target_svg().encode())
         click.echo(f"Wrote {target}. Print it at 100%, and check that a square is {pixel_scale.SQUARE_MM} mm.")

@@ -40,7 +40,7 @@ def main(
 
     from limeline_app.web.server import serve
 
-    serve(web, bus)
+    serve(settings.model_copy(update={"web": web, "bus": bus}))
 
 
 def _ask_password() -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from limeline.config.load import Config
 from limeline.state import live_requests
 from limeline_app.web.guard import Refused
 from limeline_app.web.live import followed
@@ -18,6 +19,7 @@ Answer = dict[str, Any] | None
 class Line:
     reading: Reading
     teaching: Teaching
+    config: Config
 
 
 class Change(BaseModel):

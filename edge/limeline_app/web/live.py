@@ -6,20 +6,23 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from limeline.config.load import Config
 from limeline.errors import InputError
 from limeline.model.folder import MANIFEST, read_manifest
-from limeline.state.line_settings import active_model_folder, list_recipes, read_line_settings
+from limeline.runtime.line_fit import fit_line
+from limeline.state.line_settings import active_model_folder, list_recipes, numbered_recipes, read_line_settings
 from limeline.state.live_requests import PREVIEW, WATCHING, LiveView, is_fresh, live_path, read_live_view
 from limeline_app.web.belt import belt_state
 from limeline_app.web.guard import Refused
 from limeline_app.web.monitor import Reading
+from limeline_app.workflows.drawing_lanes import framing_of
 from limeline_calibration.thresholds import Goal
 
 _RATES = 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.025, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.2
 _PATIENCE_S, _HISTORY = 3.0, 6
 
 
-def line_state(reading: Reading) -> dict[str, Any]:
+def line_state(reading: Reading, config: Config) -> dict[str, Any]:
     WATCHING.ask()
     status, live_view = reading.live, read_live_view()
     state: dict[str, Any] = {"state": reading.state, "reason": reading.reason, "alarms": []}
@@ -31,6 +34,8 @@ def line_state(reading: Reading) -> dict[str, Any]:
         "live_view": live_view and live_view.model_dump(exclude={"folder", "belt_file", "scene"}),
         "belt": belt_state(reading),
         "lanes": _lanes(reading, live_view),
+        "drawing": _drawing(live_view, config),
+        "recipe_numbers": _recipe_numbers(config),
     }
 
 
@@ -77,6 +82,27 @@ def model_state(reading: Reading) -> dict[str, Any]:
             {"at": each.at.timestamp(), "action": each.action, "rate": each.calibration.false_rejects.expected}
             for each in reversed(manifest.history[-_HISTORY:])
         ],
+    }
+
+
+def _recipe_numbers(config: Config) -> list[tuple[int, str]]:
+    try:
+        return list(numbered_recipes(config.plc.recipes).items())
+    except (InputError, OSError):  # recipes can still be chosen by name, and edge-doctor says what is wrong
+        return []
+
+
+def _drawing(live_view: LiveView | None, config: Config) -> dict[str, Any]:
+    """What lanes are drawn on and for, and whether the drawn ones need a look."""
+    framing, doubt = framing_of(live_view), None
+    with contextlib.suppress(InputError):
+        settings = read_line_settings()
+        if framing and settings.lane_edges_px:
+            doubt = fit_line(config.line, settings, framing).doubt
+    return {
+        "framing": framing and framing.model_dump(),
+        "valves": len(config.actuator.lanes) or None,
+        "doubt": doubt and doubt.word,
     }
 
 

@@ -10,7 +10,7 @@ from contextlib import closing
 import uvicorn
 
 from limeline.config.address import split_address
-from limeline.config.bus import BusConfig
+from limeline.config.load import Config
 from limeline.config.web import WebConfig
 from limeline.errors import InputError, first_line
 from limeline_app.terminal.command import stop_on_signals
@@ -24,7 +24,8 @@ _MOST_CONNECTIONS, _MOST_HEADER_BYTES = 200, 16_384
 _NICENESS = 5  # when the cores are short, sorting comes first
 
 
-def serve(web: WebConfig, bus: BusConfig) -> None:
+def serve(config: Config) -> None:
+    web = config.web
     login = Login(web.password_file, web.token_file) if web.password_file else None
     if web.token_file and not login:
         raise InputError("web.token_file alone would protect nothing. Set web.password_file too.")
@@ -41,7 +42,7 @@ def serve(web: WebConfig, bus: BusConfig) -> None:
             log.warning("The password crosses the network unencrypted. Set web.tls_certificate_file to prevent that.")
         if hasattr(os, "nice"):
             os.nice(_NICENESS)
-        with closing(Monitor(bus)) as monitor, closing(Site(web, monitor, login)) as site:
+        with closing(Monitor(config.bus)) as monitor, closing(Site(config, monitor, login)) as site:
             stop_on_signals()  # uvicorn raises the signal again once it has stopped, and this makes that harmless
             log.info("Serving on %s://%s/", "https" if web.tls_certificate_file else "http", web.listen)
             _server(Guard(site.app, web, local, login), web).run([listener])

@@ -15,13 +15,13 @@ from starlette.responses import JSONResponse, RedirectResponse, Response, Stream
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from limeline.config.web import WebConfig
+from limeline.config.load import Config
 from limeline.errors import Fault, LimelineError
 from limeline.messages import Verdict
 from limeline.process.watchdog import Watchdog
 from limeline.state.live_requests import WATCHING
 from limeline_app.web import belt, fruit, live, reports
-from limeline_app.web.change import Line
+from limeline_app.web.change import Answer, Change, Line
 from limeline_app.web.changes import CHANGES
 from limeline_app.web.guard import Refused, client_of, cookie_name
 from limeline_app.web.login import COOKIE_S, Login
@@ -44,8 +44,9 @@ class _Password(BaseModel):
 
 
 class Site:
-    def __init__(self, web: WebConfig, monitor: Monitor, login: Login | None) -> None:
-        self._web, self._monitor, self._login = web, monitor, login
+    def __init__(self, config: Config, monitor: Monitor, login: Login | None) -> None:
+        self._config, self._monitor, self._login = config, monitor, login
+        web = config.web
         self._pages, self._teaching, self._registry = Pages(web), Teaching(), make_registry(monitor)
         # One thread for each kind of heavy work, so that more pages take no more memory and no more cores.
         self._workers = {kind: ThreadPoolExecutor(1) for kind in ("change", "picture", "password")}
@@ -107,7 +108,8 @@ class Site:
         return Response(encode(self._registry), headers={"content-type": content_type})
 
     def _state(self, _: Request) -> Response:
-        return JSONResponse(live.line_state(self._monitor.reading) | {"teaching": self._teaching.progress})
+        state = live.line_state(self._monitor.reading, self._config)
+        return JSONResponse(state | {"teaching": self._teaching.progress})
 
     async def _picture(self, request: Request) -> Response:
         session = request.query_params.get("session", "")[:40]
@@ -120,7 +122,7 @@ class Site:
         change, client = CHANGES[name].model_validate_json(await request.body()), client_of(request)
         outcome = "failed"
         try:
-            answer = await self._on("change", lambda: change.make(Line(self._monitor.reading, self._teaching)))
+            answer = await self._on("change", self._make, change)
             outcome = "done"
         except (Refused, LimelineError) as error:
             outcome = f"refused: {error}"
@@ -130,6 +132,9 @@ class Site:
                 fields = {"change": name, "asked": change.model_dump(), "client": client, "outcome": outcome}
                 log.info("Change from %s: %s %a: %s", client, name, fields["asked"], outcome, extra={"fields": fields})
         return JSONResponse(answer or {})
+
+    def _make(self, change: Change) -> Answer:
+        return change.make(Line(self._monitor.reading, self._teaching, self._config))
 
     async def _log_in(self, request: Request) -> Response:
         if not (login := self._login):

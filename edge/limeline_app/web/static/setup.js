@@ -7,10 +7,13 @@ let listed = "";
 let picked = null; // the recipe that the operator chose and has not switched to, which no refresh may undo
 
 export function showRecipes(recipes) {
-  const now = JSON.stringify([recipes, line.recipe]);
+  const numbered = line.recipe_numbers ?? [];
+  const now = JSON.stringify([recipes, numbered, line.recipe]);
   if (now === listed) return; // or the list would close under the finger
   listed = now;
-  $("recipes").replaceChildren(...recipes.map((name) => element("option", { value: name }, name)));
+  const labels = new Map(numbered.map(([number, name]) => [name, `${number} · ${name}`]));
+  const names = new Set([...labels.keys(), ...recipes]);
+  $("recipes").replaceChildren(...[...names].map((name) => element("option", { value: name }, labels.get(name) ?? name)));
   $("recipes").value = recipes.includes(picked) ? picked : line.recipe;
 }
 $("recipes").onchange = () => (picked = $("recipes").value);
