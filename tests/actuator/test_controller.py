@@ -7,63 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from actuator.line import ENCODER, SKEW_S, Line
 from actuator.vision import decision, status
 from limeline.actuator.controller import Actuator, Levels
 from limeline.config.actuator import ActuatorConfig
 from limeline.config.bus import BusConfig
 from limeline.config.load import load_config
 from limeline.errors import InputError
-
-ENCODER = {"source": "gpio", "pin_a": 9, "mm_per_count": 0.25}
-SKEW_S = 1.7e9
-
-
-class Line:
-    """A pixel is half a millimetre. A frame is stamped `camera_latency_ms` late, and takes 20 ms to judge."""
-
-    def __init__(self, belt_mm=lambda time_s: 500 * time_s, says=(), **config):
-        self.config, self.belt_mm = ActuatorConfig(**config), belt_mm
-        self.ms, self.seq, self.events, self.open_ms = 0, -1, [], []
-        self.heard = self.counted = True
-        self.says = {"session": "a", "mm_per_px": 0.5} | dict(says)
-        self.actuator = Actuator(self.config, BusConfig(), lambda event: self.events.append(event | self.truth()), 0)
-        self.run(200)
-
-    def truth(self):
-        return {"ms": self.ms, "belt_mm": self.belt_mm(self.ms / 1000)}
-
-    def frame(self):
-        now_s = self.ms / 1000
-        exposed_s = now_s - 0.02 - self.config.camera_latency_ms / 1000
-        travel_px = 2 * self.belt_mm(exposed_s)
-        speed = (travel_px - 2 * self.belt_mm(exposed_s - 0.001)) * 1000
-        times = {"published_at": SKEW_S + now_s, "captured_at": SKEW_S + now_s - 0.02}
-        return times | {"travel_px": travel_px, "speed_px_s": speed} | self.says
-
-    def run(self, ms):
-        for _ in range(ms):
-            self.ms += 1
-            now_s = self.ms / 1000
-            if self.config.encoder.source != "none" and self.counted and self.ms % 4 == 0:
-                self.actuator.count(now_s, self.count())
-            if self.heard and self.ms % 50 == 0:
-                self.actuator.receive(status(seq=self.seq, speed_measured=True, **self.frame()), now_s)
-            assert self.actuator.tick(now_s) > 0
-            if self.actuator.levels.valves:
-                self.open_ms.append(self.ms)
-
-    def count(self):
-        return math.floor(self.belt_mm(self.ms / 1000) * 4)
-
-    def decide(self, verdict="reject", offset_px=200.0, **fields):
-        """Returns the belt's position when that fruit is in the middle of the picture."""
-        self.seq += 1
-        message = decision(self.seq, verdict, **self.frame() | {"offset_px": offset_px} | fields)
-        self.actuator.receive(message, self.ms / 1000)
-        return ((self.frame()["travel_px"] or 0) - (offset_px or 0)) / 2
-
-    def only(self, name, field="belt_mm"):
-        return [event[field] for event in self.events if event["event"] == name]
 
 
 def test_a_fixed_delay_counts_from_the_picture():
@@ -153,42 +103,6 @@ def test_a_stalled_loop_does_not_fire_what_has_passed():
     line.ms += 700
     line.run(100)
     assert line.only("late", "seq") == [0] and not line.open_ms
-
-
-def test_silence_drops_the_permit_fires_the_queue_and_reports_the_stretch():
-    line = Line(distance_mm=500)
-    place, line.heard = line.decide(), False
-    line.run(1000)
-    assert line.only("fault", "ms")[0] - 200 <= 351 and not line.actuator.levels.permit
-    assert line.only("fire") == [pytest.approx(place + 492.5, abs=1)]
-    line.decide()
-    line.heard = True
-    line.run(950)
-    assert line.only("unjudged", "length_mm") == [525] and line.only("not_armed", "seq") == [1]
-    assert line.actuator.levels.permit and line.actuator.levels.divert
-    line.run(150)
-    assert not line.actuator.levels.divert
-
-
-def test_shots_are_given_up_when_the_belt_has_gone_unseen_too_long():
-    line = Line(distance_mm=5000)
-    line.decide()
-    line.heard = False
-    line.run(2500)
-    line.heard = True
-    line.run(9000)
-    assert line.only("abandoned", "reason") == ["position_lost"] and not line.open_ms
-    assert line.only("unjudged", "length_mm") == [None]
-
-
-def test_a_restart_resets_the_odometer_but_not_the_queue():
-    line = Line(distance_mm=800)
-    place, frame = line.decide(), line.frame
-    line.says["session"], line.seq = "b", -1
-    line.frame = lambda: frame() | {"travel_px": frame()["travel_px"] - 7777}
-    line.run(2000)
-    assert line.only("fire") == [pytest.approx(place + 792.5, abs=1)]
-    assert line.only("fault", "reason") == ["new_session"] and line.actuator.levels.permit
 
 
 def test_a_distance_needs_millimetres():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from actuator.test_controller import ENCODER, Line
+from actuator.line import ENCODER, Line
 from actuator.vision import LEARNING
 
 # A new line has no odometer and no scale.
@@ -35,8 +35,8 @@ def test_a_new_line_feeds_diverts_fires_nothing_and_reports_the_stretch(config):
     line.says = SORTING
     line.run(100)
     assert names(line) == ["fault", "learning_feed", "not_armed", "unjudged", "fault", "unjudged", "armed"]
-    assert line.only("unjudged", "seconds") == [2, 1]
-    assert line.only("unjudged", "length_mm") == ([1000, 500] if "encoder" in config else [None, None])
+    assert line.only("unjudged", "seconds") == [2.2, 1]
+    assert line.only("unjudged", "length_mm") == ([1100, 500] if "encoder" in config else [None, None])
     assert line.actuator.levels.permit and line.actuator.levels.divert
     line.run(1000)
     assert not line.actuator.levels.divert
@@ -52,7 +52,7 @@ def test_on_a_line_that_was_sorting_the_queue_is_given_up_and_the_stretch_counts
     line.says = SORTING
     line.run(50)
     assert line.only("abandoned", "reason") == ["learning_feed"] and not line.open_ms
-    assert line.only("unjudged", "length_mm") == [3000]
+    assert line.only("unjudged", "length_mm") == [3110]
 
 
 def test_collecting_for_a_teach_follows_on_as_one_feed_and_a_stop_reports_it():

@@ -95,7 +95,7 @@ def test_a_result_says_where_its_fruit_is():
     assert report.results[0] == Result(1, 2, Flags.EJECT | Flags.PLACED, 2, 150, 100, INT_MAX, 52, 400, 0)
     assert (report.summary.belt_mm, report.summary.speed_mm_s) == (575, 500)
     assert (len(report.registers()), len(report.integers())) == (120, 98)
-    assert exchange.report(0.5).results[0].flags == Flags.EXPIRED | Flags.PLACED
+    assert exchange.report(0.5).results[0].flags == Flags.EXPIRED
 
 
 def test_nothing_is_ejected_unless_vision_is_running():

@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Callable
 
-from limeline.actuator.controller import Actuator, Event
+from limeline.actuator.controller import LOST, Actuator, Event
 from limeline.actuator.service import run_actuator
-from limeline.config.actuator import ActuatorConfig, LaneConfig
+from limeline.config.actuator import ActuatorConfig
 from limeline.config.bus import BusConfig
 from limeline.errors import InputError
 from limeline.messages import Decision
@@ -32,8 +32,6 @@ def fire_once(
     stop: threading.Event,
 ) -> bool:
     """Fire at the next fruit in the lane, good or bad, and at no other. False if stopped first."""
-    lanes = list(config.lanes) or [LaneConfig()] * (lane + 1)
-    lanes[lane] = lanes[lane].model_copy(update={"distance_mm": distance_mm})
     aimed = fired = False
 
     def amend(decision: Decision) -> Decision:
@@ -46,13 +44,22 @@ def fire_once(
         nonlocal aimed, fired
         if event["event"] in ("fire", "shadow"):
             fired = True
-        elif "seq" in event:
-            aimed = False  # it was missed, so take the next
+        elif event["event"] in LOST:
+            aimed = fired = False  # it would tell nothing of the distance, so take the next
         if event["event"] != "stopped":
             report(event)
 
     def done(actuator: Actuator) -> bool:
-        return stop.is_set() or (fired and not actuator.levels.valves)
+        return stop.is_set() or (fired and actuator.idle)
 
-    run_actuator(config.model_copy(update={"lanes": tuple(lanes)}), bus, follow, done, amend)
+    run_actuator(_with_distance(config, lane, distance_mm), bus, follow, done, amend)
     return fired
+
+
+def _with_distance(config: ActuatorConfig, lane: int, distance_mm: float) -> ActuatorConfig:
+    update = {"distance_mm": distance_mm}
+    if not config.lanes:
+        return config.model_copy(update=update)
+    lanes = list(config.lanes)
+    lanes[lane] = lanes[lane].model_copy(update=update)
+    return config.model_copy(update={"lanes": tuple(lanes)})

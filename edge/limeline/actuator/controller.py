@@ -2,23 +2,30 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from limeline.actuator.belt import Belt, EncoderBelt, TimedBelt, VisionBelt
-from limeline.actuator.ejector import Ejector
+from limeline.actuator.ejector import Ejector, ShotEvent
+from limeline.actuator.encoder_belt import EncoderBelt
+from limeline.actuator.gate import Gate
+from limeline.actuator.lanes import LaneCheck
+from limeline.actuator.timed_belt import TimedBelt
+from limeline.actuator.unjudged import Unjudged
 from limeline.config.actuator import ActuatorConfig
 from limeline.config.bus import BusConfig
-from limeline.link import Link
 from limeline.messages import Decision, Status
+from limeline.shots.belt import Belt
+from limeline.shots.intake import DecidedFruit, Intake
+from limeline.shots.vision_belt import VisionBelt
 
 Event = dict[str, Any]
+LOST = ("late", "abandoned", "unplaced", "not_armed", "contradicted")
+"""The events that each tell of a reject on its way to the accept side."""
 _LONGEST_WAIT_S = 0.01
 _ALARM_S = 5.0
 _HEARTBEAT_S = 0.05
-_LONGEST_CLUMP = 50
-_MISSES = ("late", "abandoned", "unplaced")
+_WAKING = ""  # in place of a fault, until vision has had time to be heard
 
 
 @dataclass(frozen=True)
@@ -32,13 +39,6 @@ class Levels:
     heartbeat: bool = False
 
 
-@dataclass(frozen=True)
-class _Mark:
-    time_s: float
-    epoch: int
-    position: float | None
-
-
 class Actuator:
     def __init__(self, config: ActuatorConfig, bus: BusConfig, report: Callable[[Event], None], now_s: float) -> None:
         config.check()
@@ -46,42 +46,36 @@ class Actuator:
         self.counts: Counter[str] = Counter()
         self.output_failed = False
         """The caller sets this while it cannot reach the valves."""
-        self._config, self._report, self._link = config, report, Link(bus)
-        self._by_position = config.by_position
-        self._belt = _choose_belt(config)
-        furthest = max(timing.distance_mm or timing.delay_ms for timing in config.timings)
-        self._gate_distance = (self._by_position and config.divert_distance_mm) or furthest
+        self._config, self._report = config, report
+        self._belt = _choose_belt(config, bus)
+        self._intake = Intake(bus, self._belt, config.camera_latency_ms, config.fruit_mm)
+        self._link, self._lanes = self._intake.link, LaneCheck(len(config.lanes))
+        self._gate = Gate(config, self._belt)
+        self._unjudged = Unjudged(self._gate, in_mm=config.by_position)
         self._ejectors: dict[int, Ejector] = {}
         self._patient_until_s = now_s + bus.silence_ms / 1000
-        self._fault: str | None = ""  # neither armed nor faulted yet
+        self._fault: str | None = _WAKING
         self._feeding = False  # for vision to learn from: a fault in all but the permit
-        self._judged: _Mark | None = None
-        self._rearmed: _Mark | None = None
         self._alarm_until_s = -math.inf
+
+    @property
+    def idle(self) -> bool:
+        """Whether every shot has been accounted for."""
+        return all(ejector.idle for ejector in self._ejectors.values())
 
     def receive(self, message: Decision | Status, now_s: float) -> None:
         """Call `tick` next: only that moves the outputs."""
-        heard = self._link.hear(message, now_s)
-        if heard.repeated:
-            return
-        exposed_s = heard.captured_s - self._config.camera_latency_ms / 1000
-        self._belt.hear(message, exposed_s)
+        last = self._link.status
+        fruit = self._intake.hear(message, now_s)
+        if isinstance(message, Status):
+            self._lanes.hear(message)
         self._judge(now_s)
-        if self._fault is None:
-            self._judged = self._mark(now_s)
-        if isinstance(message, Status) or not message.eject:
-            return
-        if now_s > heard.expires_s:
-            self._outcome("late", message, {"reason": "expired"}, now_s)
-        elif not self._link.running(heard.sent_s):
-            self._outcome("not_armed", message, {}, now_s)
-        elif not (ejector := self._ejector(message.lane)):
-            self._outcome("unplaced", message, {"reason": "no_ejector"}, now_s)
-        elif (place := self._belt.place(message, exposed_s)) is None:
-            self._outcome("unplaced", message, {"reason": self._belt.fault(now_s) or "no_position"}, now_s)
-        else:
-            for shift in _centres_mm(message, self._belt.mm_per_px, self._config.fruit_mm):
-                ejector.aim(message, place + shift)
+        if isinstance(message, Status):
+            self._follow_frames(last, message, now_s)
+            for ejector in self._ejectors.values():
+                self._account(ejector.review(now_s), now_s)
+        elif fruit and fruit.decision.eject:
+            self._account(self._aim(fruit, now_s), now_s)
 
     def count(self, time_s: float, count: int | None) -> None:
         """An encoder's reading, or None if it has missed pulses. Give one at least every 100 ms, moving or not."""
@@ -92,16 +86,16 @@ class Actuator:
         """Bring `levels` up to date. Returns how long the caller may wait before the next tick."""
         self._judge(now_s)
         for ejector in self._ejectors.values():
-            for name, decision, details in ejector.step(now_s):
-                if name == "fire" and self.output_failed:
-                    name, details, ejector.is_open = "abandoned", {"reason": "output_failed"}, False
-                self._outcome("shadow" if name == "fire" and self._config.shadow else name, decision, details, now_s)
-        live = not (self._config.shadow or self.output_failed)
-        well = self._fault is None
+            self._account(ejector.step(now_s, can_fire=not self.output_failed), now_s)
+        if well := self._fault is None:
+            self._report_unjudged()
+        elif self._fault != _WAKING:
+            self._unjudged.extend(now_s)
+        open_lanes = frozenset(lane for lane, ejector in self._ejectors.items() if ejector.is_open)
         self.levels = Levels(
-            valves=frozenset(lane for lane, ejector in self._ejectors.items() if live and ejector.is_open),
+            valves=frozenset() if self._config.shadow else open_lanes,
             permit=well or self._feeding,
-            divert=not well or self._still_diverting(now_s),
+            divert=not well or self._gate.is_set(now_s),
             alarm=not well or now_s < self._alarm_until_s,
             heartbeat=int(now_s / _HEARTBEAT_S) % 2 == 1,
         )
@@ -112,26 +106,23 @@ class Actuator:
         self.levels = Levels()
         self._abandon_shots("stopped", now_s)
         if self._fault:
-            self._report_unjudged(now_s)
+            self._unjudged.end(now_s)
+        self._report_unjudged()
         self._report({"event": "stopped", "counts": dict(self.counts), "lost": self._link.lost})
 
     def _judge(self, now_s: float) -> None:
-        if self._link.status is None and now_s < self._patient_until_s and self._fault == "":
+        if self._link.status is None and now_s < self._patient_until_s and self._fault == _WAKING:
             return
         fault, feeding = self._find_fault(now_s)
         if (fault, feeding) == (self._fault, self._feeding):
             return
-        if fault is None or (self._feeding and not feeding):
-            self._report_unjudged(now_s)
-            self._judged = self._mark(now_s)
+        self._turn_stretch(fault, feeding, now_s)
         if fault is None:
-            self._rearmed = self._judged
             self._report({"event": "armed"})
         elif not feeding:
             self.counts["fault"] += 1
             self._report({"event": "fault", "reason": fault})
         elif not self._feeding:
-            self._judged = self._judged or self._mark(now_s)
             self._abandon_shots("learning_feed", now_s)
             self._report({"event": "learning_feed"})
         self._fault, self._feeding = fault, feeding
@@ -142,68 +133,73 @@ class Actuator:
             return "output_failed", False
         reason = self._link.health(now_s)[1]
         if not self._link.learning_feed(now_s):
-            return reason or self._belt.fault(now_s), False
+            return reason or self._lanes.fault or self._belt.fault(now_s), False
         if encoder_fault := self._belt.encoder_fault(now_s):
             return encoder_fault, False
         return reason, True
 
-    def _abandon_shots(self, reason: str, now_s: float) -> None:
-        for ejector in self._ejectors.values():
-            for decision in ejector.stop():
-                self._outcome("abandoned", decision, {"reason": reason}, now_s)
+    def _turn_stretch(self, fault: str | None, feeding: bool, now_s: float) -> None:
+        """A stretch lasts as long as the faults do. A learning feed's is reported as soon as the feed stops."""
+        ends = fault is None or (self._feeding and not feeding)
+        if self._fault == _WAKING:
+            self._gate.take(None)
+            if self._link.joined_late:
+                self._unjudged.begin_before_start(now_s)
+        if self._fault and ends:
+            self._unjudged.end(now_s)
+            self._report_unjudged()
+        if fault and (ends or not self._fault):
+            self._unjudged.begin(now_s)
 
-    def _report_unjudged(self, now_s: float) -> None:
-        if start := self._judged:
-            length = self._run_since(start, now_s) if self._by_position else None
-            from_mm = start.position if self._by_position else None
-            seconds = round(now_s - start.time_s, 3)
-            self._report(
-                {"event": "unjudged", "seconds": seconds, "from_mm": _whole(from_mm), "length_mm": _whole(length)}
-            )
+    def _follow_frames(self, last: Status | None, status: Status, now_s: float) -> None:
+        if self._fault is not None:
+            return
+        if last and status.epoch > last.epoch:  # vision lost sight of the belt, though it never left `running`
+            self._unjudged.begin(now_s)
+            self._unjudged.end(now_s)
+        elif not last or status.captured_at is None or status.captured_at != last.captured_at:
+            self._unjudged.judged(self._intake.exposed_s, now_s)
 
-    def _still_diverting(self, now_s: float) -> bool:
-        """When a fault ends, unjudged fruit are still between the camera and the gate."""
-        if self._rearmed and (self._run_since(self._rearmed, now_s) or 0) >= self._gate_distance:
-            self._rearmed = None
-        elif self._rearmed and self._rearmed.epoch != self._belt.epoch:
-            self._rearmed = self._mark(now_s)
-        return self._rearmed is not None
-
-    def _mark(self, now_s: float) -> _Mark:
-        return _Mark(now_s, self._belt.epoch, self._belt.at(now_s) if self._belt.known(now_s) else None)
-
-    def _run_since(self, start: _Mark, now_s: float) -> float | None:
-        end = self._mark(now_s)
-        if start.position is None or end.position is None or start.epoch != end.epoch:
-            return None
-        return end.position - start.position
+    def _aim(self, fruit: DecidedFruit, now_s: float) -> list[ShotEvent]:
+        """Queue its shots, or say why not."""
+        if not fruit.may_eject(now_s):
+            expired = ShotEvent("late", fruit, {"reason": "expired"})
+            return [expired if fruit.expired(now_s) else ShotEvent("not_armed", fruit, {})]
+        ejector = self._ejector(fruit.decision.lane)
+        if self._lanes.fault or not ejector:
+            return [ShotEvent("unplaced", fruit, {"reason": self._lanes.fault or "no_ejector"})]
+        if not fruit.place:
+            return [ShotEvent("unplaced", fruit, {"reason": self._belt.fault(now_s) or self._belt.unplaced})]
+        ejector.aim(fruit)
+        return []
 
     def _ejector(self, lane: int) -> Ejector | None:
         if lane not in self._ejectors and (timing := self._config.timing(lane)):
-            tolerance = self._config.tolerance_mm if self._by_position else self._config.tolerance_ms
+            tolerance = self._config.tolerance_mm if self._config.by_position else self._config.tolerance_ms
             self._ejectors[lane] = Ejector(timing, self._belt, tolerance)
         return self._ejectors.get(lane)
 
-    def _outcome(self, name: str, decision: Decision, details: Event, now_s: float) -> None:
-        self.counts[name] += 1
-        if name in _MISSES:
-            self._alarm_until_s = now_s + _ALARM_S
-        shot = {"session": decision.session, "seq": decision.seq, "lane": decision.lane}
-        self._report({"event": name, **shot, **details, "count": self.counts[name]})
+    def _abandon_shots(self, reason: str, now_s: float) -> None:
+        for ejector in self._ejectors.values():
+            self._account(ejector.stop(reason), now_s)
+
+    def _account(self, events: Iterable[ShotEvent], now_s: float) -> None:
+        for name, fruit, details in events:
+            name = "shadow" if name == "fire" and self._config.shadow else name
+            self.counts[name] += 1
+            if name in LOST:
+                self._alarm_until_s = now_s + _ALARM_S
+                self._unjudged.lose(fruit)
+            shot = {"session": fruit.decision.session, "seq": fruit.decision.seq, "lane": fruit.decision.lane}
+            self._report({"event": name, **shot, **details, "count": self.counts[name]})
+
+    def _report_unjudged(self) -> None:
+        if event := self._unjudged.close():
+            self._report(event)
 
 
-def _choose_belt(config: ActuatorConfig) -> Belt:
+def _choose_belt(config: ActuatorConfig, bus: BusConfig) -> Belt:
     if config.encoder.source != "none" and config.encoder.mm_per_count:
-        return EncoderBelt(config.encoder.mm_per_count)
-    return VisionBelt(config.coast_ms / 1000) if config.by_position else TimedBelt()
-
-
-def _centres_mm(decision: Decision, mm_per_px: float | None, fruit_mm: float) -> list[float]:
-    """A clump that could not be split has one decision, but each fruit in it needs a shot."""
-    length_mm = (decision.length_px or 0) * (mm_per_px or 0) if decision.verdict == "uninspected" else 0
-    count = max(1, min(_LONGEST_CLUMP, round(length_mm / fruit_mm)))
-    return [length_mm * ((number + 0.5) / count - 0.5) for number in range(count)]
-
-
-def _whole(value: float | None) -> int | None:
-    return None if value is None else round(value)
+        return EncoderBelt(config.encoder.mm_per_count, bus)
+    coast_s = config.coast_ms / 1000
+    return VisionBelt(coast_s, bus) if config.by_position else TimedBelt(coast_s, bus)

@@ -1,11 +1,14 @@
 """Reads an encoder on a thread of its own, so that waiting for it never delays a shot."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from typing import Protocol
 
 from limeline.config.actuator import ActuatorConfig
+from limeline.errors import first_line
+from limeline.process.outage import Outage
 
 EncoderCount = tuple[float, int | None]
 """A time on the monotonic clock and the count then, or None if pulses were missed."""
@@ -38,8 +41,15 @@ class Encoder:
         self._counter.close()
 
     def _read(self) -> None:
+        outage = Outage("the encoder", "Check [actuator.encoder] and the device")
         while not self._closed.wait(_PERIOD_S):
-            self._readings.extend(self._counter.read())
+            try:
+                self._readings.extend(self._counter.read())
+            except Exception as error:  # whatever it is, the thread must live, or the fault could never end
+                outage.begin(first_line(error))
+                self._readings.append((time.monotonic(), None))
+            else:
+                outage.end()
 
 
 def open_encoder(config: ActuatorConfig) -> Encoder | None:

@@ -54,13 +54,14 @@ class ActuatorConfig(Timing):
     permit_pin: Pin | None = None
     divert_pin: Pin | None = None
     divert_distance_mm: float | None = Field(default=None, gt=0, le=100_000)
+    divert_delay_ms: float | None = Field(default=None, gt=0, le=600_000)
     alarm_pin: Pin | None = None
     heartbeat_pin: Pin | None = None
     encoder: EncoderConfig = EncoderConfig()
 
     def timing(self, lane: int) -> Timing | None:
         """A lane's own settings over the common ones. None if it has no ejector."""
-        if lane >= (len(self.lanes) or MAX_LANES):
+        if not 0 <= lane < (len(self.lanes) or MAX_LANES):
             return None
         own = self.lanes[lane].model_dump(exclude_unset=True) if self.lanes else {}
         return Timing(**{name: own.get(name, getattr(self, name)) for name in Timing.model_fields})

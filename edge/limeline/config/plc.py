@@ -42,6 +42,7 @@ class PlcConfig(Section):
     queue_depth: int = Field(default=64, ge=8, le=4096)
     rejects_only: bool = False
     camera_latency_ms: float = Field(default=0, ge=0, le=5000)
+    fruit_mm: float = Field(default=55, ge=5, le=1000)
     allow_orders: bool = True
     recipes: tuple[str, ...] = ()
     modbus: ModbusConfig = ModbusConfig()

@@ -12,9 +12,10 @@ from pylogix import PLC
 from limeline.config.address import split_address
 from limeline.config.plc import PlcConfig
 from limeline.errors import first_line
-from limeline.plc.exchange import Exchange, TrackedResult
+from limeline.plc.exchange import Exchange
 from limeline.plc.layout import STATES, Control, PlcInputs, Result
 from limeline.process.outage import Outage
+from limeline.shots.intake import DecidedFruit
 
 log = logging.getLogger(__name__)
 _TIMEOUT_S = 0.5
@@ -33,7 +34,7 @@ class EnipBridge:
     async def start(self) -> None:
         log.info("Writing %s in the PLC at %s.", self._config.report_tag, self._config.address)
 
-    async def update(self, fruit: list[TrackedResult]) -> None:
+    async def update(self, fruit: list[DecidedFruit]) -> None:
         """This blocks while the PLC is slow. The bus keeps what comes meanwhile, with its times."""
         if time.monotonic() < self._next_s:
             return

@@ -1,66 +1,50 @@
 """What a PLC sees of the line, and what it may ask. It has no clock or sockets: the bridges give it both."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import get_args
 
-from limeline.actuator.belt import VisionBelt
 from limeline.config.bus import BusConfig
 from limeline.config.plc import PlcConfig
-from limeline.link import Link
 from limeline.messages import Alarm, Decision, Status
 from limeline.plc import layout
 from limeline.plc.layout import Bits, Control, Faults, Flags, PlcInputs, Requests, Result, Summary, narrow, wide
 from limeline.plc.orders import Orders
 from limeline.plc.results import ResultQueue
+from limeline.shots.intake import DecidedFruit, Intake
+from limeline.shots.vision_belt import VisionBelt
 
 _HEARTBEAT_S = 0.1
 _COAST_S = 2.0
 
 
-@dataclass(frozen=True)
-class TrackedResult:
-    decision: Decision
-    exposed_s: float
-    expires_s: float
-    armed: bool
-    offset_mm: float | None
-    position_mm: float | None
-    epoch: int
-
-
 class Exchange:
     def __init__(self, config: PlcConfig, bus: BusConfig, first_id: int = 1) -> None:
-        self.link, self.orders = Link(bus), Orders(config)
-        self.queue: ResultQueue[TrackedResult] = ResultQueue(config.queue_depth, config.handshake, first_id)
+        self._belt = VisionBelt(_COAST_S, bus)
+        self._intake = Intake(bus, self._belt, config.camera_latency_ms, config.fruit_mm)
+        self.link, self.orders = self._intake.link, Orders(config)
+        self.queue: ResultQueue[DecidedFruit] = ResultQueue(config.queue_depth, config.handshake, first_id)
         self.malformed = 0
         self._config = config
-        self._belt = VisionBelt(_COAST_S)
         self._verdicts: Counter[str] = Counter()
         self._latched = Faults(0)
         self._control = Control()
         self._heard = False
 
-    def hear(self, message: Decision | Status, now_s: float) -> TrackedResult | None:
+    def hear(self, message: Decision | Status, now_s: float) -> DecidedFruit | None:
         """Returns the fruit, if the message is news of one."""
         lost = self.link.lost
-        heard = self.link.hear(message, now_s)
+        fruit = self._intake.hear(message, now_s)
         if self.link.lost > lost or (self.link.joined_late and not self._heard):
             self.queue.overrun = True  # to the PLC it is all one where results went missing
         self._heard = True
-        if heard.repeated:
-            return None
-        belt, exposed_s = self._belt, heard.captured_s - self._config.camera_latency_ms / 1000
-        belt.hear(message, exposed_s)
         if isinstance(message, Status):
+            self.orders.hear(message)
+        if fruit is None:
             return None
-        offset_mm = message.offset_px * belt.mm_per_px if belt.mm_per_px and message.offset_px is not None else None
-        armed, position_mm = self.link.running(heard.sent_s), belt.place(message, exposed_s)
-        fruit = TrackedResult(message, exposed_s, heard.expires_s, armed, offset_mm, position_mm, belt.epoch)
-        self._verdicts[message.verdict] += 1
-        if message.eject or not self._config.rejects_only:
+        self._verdicts[fruit.decision.verdict] += 1
+        if fruit.decision.eject or not self._config.rejects_only:
             self.queue.add(fruit)
-        if message.eject and now_s > heard.expires_s:
+        if fruit.decision.eject and fruit.expired(now_s):
             self._latched |= Faults.EXPIRED
         return fruit
 
@@ -108,12 +92,12 @@ class Exchange:
         results = [self.result(fruit, now_s, result_id) for result_id, fruit in self.queue.show()]
         return PlcInputs(self.summary(now_s), results + [Result()] * (layout.WINDOW - len(results)))
 
-    def result(self, fruit: TrackedResult, now_s: float, result_id: int = 0) -> Result:
-        decision, expired = fruit.decision, now_s > fruit.expires_s
+    def result(self, fruit: DecidedFruit, now_s: float, result_id: int = 0) -> Result:
+        decision, place = fruit.decision, fruit.place
         flags = {
-            Flags.EJECT: decision.eject and fruit.armed and not expired,
-            Flags.PLACED: fruit.position_mm is not None and fruit.epoch == self._belt.epoch and self._belt.known(now_s),
-            Flags.EXPIRED: expired,
+            Flags.EJECT: fruit.may_eject(now_s),
+            Flags.PLACED: place is not None and place.epoch == self._belt.epoch and self._belt.known(now_s),
+            Flags.EXPIRED: fruit.expired(now_s),
             Flags.NOT_ARMED: not fruit.armed,
         }
         return Result(
@@ -122,10 +106,10 @@ class Exchange:
             flags=sum(flag for flag, on in flags.items() if on),
             verdict=layout.VERDICTS.index(decision.verdict) + 1,
             age_ms=narrow((now_s - fruit.exposed_s) * 1000),
-            offset_mm=narrow(fruit.offset_mm),
+            offset_mm=narrow((decision.offset_px or 0) * (decision.mm_per_px or 0)),
             score_x100=narrow((decision.score or 0) * 100),
             diameter_mm=narrow(decision.diameter_mm),
-            position_mm=wide(fruit.position_mm),
+            position_mm=wide(place.position if place else None),
             seq=wide(decision.seq),
         )
 

@@ -9,9 +9,10 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 
 from limeline.config.address import split_address
 from limeline.config.plc import PlcConfig
-from limeline.plc.exchange import Exchange, TrackedResult
+from limeline.plc.exchange import Exchange
 from limeline.plc.layout import WINDOW, Control, PlcInputs, Result
 from limeline.plc.service import check_can_listen
+from limeline.shots.intake import DecidedFruit
 
 log = logging.getLogger(__name__)
 _READ_INPUTS = 4
@@ -36,7 +37,7 @@ class ModbusBridge:
         await self._server.serve_forever(background=True)
         log.info("Serving Modbus TCP on %s.", self._address)
 
-    async def update(self, fruit: list[TrackedResult]) -> None:
+    async def update(self, fruit: list[DecidedFruit]) -> None:
         """Nothing to do: the registers are worked out as they are read, so ages and positions are fresh."""
 
     async def close(self) -> None:

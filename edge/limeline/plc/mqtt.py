@@ -16,8 +16,9 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from limeline.config.address import split_address
 from limeline.config.plc import MqttConfig, PlcConfig
 from limeline.errors import InputError, first_line
-from limeline.plc.exchange import Exchange, TrackedResult
+from limeline.plc.exchange import Exchange
 from limeline.process.outage import Outage
+from limeline.shots.intake import DecidedFruit
 
 log = logging.getLogger(__name__)
 _HEALTH_S = 1.0
@@ -54,7 +55,7 @@ class MqttBridge:
         self._client.loop_start()
         log.info("Publishing under %s to %s.", self._root, self._config.address)
 
-    async def update(self, fruit: list[TrackedResult]) -> None:
+    async def update(self, fruit: list[DecidedFruit]) -> None:
         for decision in (one.decision for one in fruit):
             sent = self._client.publish(f"{self._root}/{decision.topic.replace('.', '/')}", decision.to_json(), qos=1)
             self._unsent += sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE

@@ -10,9 +10,10 @@ from typing import Any
 
 from limeline.config.plc import PlcConfig
 from limeline.errors import InputError
-from limeline.plc.exchange import Exchange, TrackedResult
+from limeline.plc.exchange import Exchange
 from limeline.plc.layout import Result
 from limeline.plc.service import check_can_listen
+from limeline.shots.intake import DecidedFruit
 
 try:
     from asyncua import Node, Server, ua
@@ -55,7 +56,7 @@ class OpcuaBridge:
         await server.start()
         log.info("Serving OPC UA on opc.tcp://%s/.", self._address)
 
-    async def update(self, fruit: list[TrackedResult]) -> None:
+    async def update(self, fruit: list[DecidedFruit]) -> None:
         for reject in (one for one in fruit if one.decision.eject):
             result, event = self._exchange.result(reject, time.monotonic()), self._events.event
             for name in _EVENT_FIELDS:

@@ -15,9 +15,10 @@ from limeline.config.address import split_address
 from limeline.config.bus import BusConfig
 from limeline.config.plc import PlcConfig
 from limeline.errors import InputError, first_line
-from limeline.plc.exchange import Exchange, TrackedResult
+from limeline.plc.exchange import Exchange
 from limeline.plc.layout import INT_MAX
 from limeline.process.watchdog import Watchdog
+from limeline.shots.intake import DecidedFruit
 
 log = logging.getLogger(__name__)
 _TURN_S = 0.005
@@ -26,7 +27,7 @@ _TURN_S = 0.005
 class Bridge(Protocol):
     async def start(self) -> None: ...
 
-    async def update(self, fruit: list[TrackedResult]) -> None:
+    async def update(self, fruit: list[DecidedFruit]) -> None:
         """Called on every turn, with the fruit decided since the last."""
 
     async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Arming, placing and expiry: all that the actuator and the PLC bridges must agree on about a reject."""
