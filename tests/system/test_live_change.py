@@ -1,18 +1,18 @@
 """Calibrating, teaching and switching while edge-run sorts."""
 
+import hashlib
 import itertools
 import shutil
-from dataclasses import replace
 
+import numpy as np
 import pytest
 from pymodbus.client import ModbusTcpClient
 
 from limeline.config.sim import SimConfig
-from limeline.model.folder import load_model
-from limeline.model.revise import save_model
+from limeline.model.folder import MANIFEST, load_model, read_arrays, read_manifest
 from limeline.plc.layout import OrderState, Requests
 from limeline.sim.film import film
-from limeline.state.line_settings import make_recipe_folder, read_line_settings
+from limeline.state.line_settings import make_recipe_folder, read_line_settings, recipe_folder
 from support import SMALL_BELT, Listener, json_lines, refused, run, save_crops, started, wait_for, write_config
 from web.serving import free_port
 
@@ -28,6 +28,15 @@ def line(model_copy, tmp_path, endpoint):
 
 def judged_by(listener, model_id):
     wait_for(lambda: listener.decisions and listener.decisions[-1]["model"] == model_id)
+
+
+def spoil_reference(folder):
+    """The checksums hold, so only the line's own run of the reference crops can refuse this model."""
+    stored = read_manifest(folder).history[-1].network.arrays
+    arrays = read_arrays(folder, stored)
+    np.savez(folder / stored.name, **arrays | {"errors": 3 * arrays["errors"]})
+    sha256 = hashlib.sha256((folder / stored.name).read_bytes()).hexdigest()
+    (folder / MANIFEST).write_text((folder / MANIFEST).read_text().replace(stored.sha256, sha256))
 
 
 def test_each_change_is_taken_up_and_a_bad_one_is_refused_with_no_fruit_lost(line, model_copy):
@@ -77,12 +86,9 @@ def test_a_recipe_is_switched_while_the_line_runs(lime_model, paper_model, tmp_p
 
 
 def test_a_plc_is_told_done_only_of_a_recipe_in_force(lime_model, tmp_path, endpoint):
-    for name in "default", "persian":
+    for name in "default", "persian", "amiss":
         shutil.copytree(lime_model, make_recipe_folder(name), dirs_exist_ok=True)
-    # Its files are sound, so only the line's own check against the reference crops can refuse it.
-    model = load_model(lime_model)
-    reference = replace(model.taught.reference, errors=model.taught.reference.errors * 3)
-    save_model(make_recipe_folder("amiss"), replace(model.taught, reference=reference), model.calibration, {}, None)
+    spoil_reference(recipe_folder("amiss"))
     film(SimConfig(**SMALL_BELT, fruit=900), video := tmp_path / "belt.avi")
     port = free_port()
     with (

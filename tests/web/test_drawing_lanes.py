@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
+from actuator.vision import Vision
 from capture.cameras import MjpegCamera, belt_images
 from limeline.config.sim import SimConfig
 from limeline.sim.film import film
@@ -105,6 +106,13 @@ def test_edge_line_draws_lanes_that_match_the_valves(endpoint, config, lime_mode
         wait_for(lambda: bus.status["lanes"] == 2)
         assert "lanes" not in run("edge-line", "--reset-lanes").stdout
         wait_for(lambda: bus.status["lanes"] == 3)
+
+
+def test_the_page_shows_the_lot_that_the_line_is_on_though_it_has_another_state_folder(web, endpoint):
+    web.change("lot", name="18")
+    with Vision(endpoint) as vision:
+        vision.says = {"lot": "17", "frames": 1}
+        wait_for(lambda: web.state()["lot"] == "17")
 
 
 def test_drawn_lanes_follow_a_change_of_resolution(tmp_path, lime_model, endpoint):

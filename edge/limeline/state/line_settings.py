@@ -61,7 +61,8 @@ def read_line_settings() -> LineSettings:
         return LineSettings()
     except (OSError, ValidationError) as error:
         raise InputError(
-            f"Cannot read {line_settings_path()}: {first_line(error)}. Delete it, and choose again."
+            f"Cannot read {line_settings_path()}: {first_line(error)}. "
+            "Restore it, or delete it and set the recipe, the lot, the lanes and the scale again."
         ) from error
 
 

@@ -30,6 +30,8 @@ def line_state(reading: Reading, config: Config) -> dict[str, Any]:
         state |= read_line_settings().model_dump(include={"recipe", "lot"})
     if status:
         state |= status.model_dump(include={"alarms", "model", "backend", "recipe", "fruit_needed", "mm_per_px"})
+    if status and status.state == "running" and status.frames:
+        state["lot"] = status.lot  # the one that fruit are recorded under, whatever this state folder says
     return state | {
         "live_view": live_view and live_view.model_dump(exclude={"folder", "belt_file", "scene"}),
         "belt": belt_state(reading),
