@@ -10,6 +10,7 @@ from limeline.messages import Decision, State, Status
 
 HOLD_S = 1.0  # a gap or a restart is over in an instant, and a PLC's scan would miss it
 RETRY_S = 5.0  # a fault that stops the feed must lapse, or no fruit could ever come to clear it
+_HELD_FAULTS = ("new_session", "seq_gap", "travel_lost", "uninspected_run")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Link:
         sent_at = message.published_at or message.captured_at or 0.0
         captured_s = sent_s - max(0.0, sent_at - (message.captured_at or sent_at))
         if isinstance(message, Status):
+            if self._hides_lost_travel(message):
+                self._held["travel_lost"] = now_s + HOLD_S
             self.status, self._status_s = message, sent_s  # so a backlog of old ones is no sign of life
             return Heard(sent_s, captured_s, math.inf, repeated=False)
         repeated = message.seq <= self._decided_seq
@@ -75,8 +78,8 @@ class Link:
         return self.status.learning_feed and not self.faults(now_s)
 
     def faults(self, now_s: float) -> list[str]:
-        """Our own findings, most serious first: status_silent, then new_session, seq_gap and uninspected_run."""
-        held = [name for name in ("new_session", "seq_gap", "uninspected_run") if now_s < self._held.get(name, now_s)]
+        """Our own findings, most serious first."""
+        held = [name for name in _HELD_FAULTS if now_s < self._held.get(name, now_s)]
         return ["status_silent", *held] if self.silent(now_s) else held
 
     def health(self, now_s: float) -> tuple[State, str | None]:
@@ -90,6 +93,11 @@ class Link:
         """End at once the faults that would lapse by themselves."""
         self._held.clear()
         self._uninspected.clear()
+
+    def _hides_lost_travel(self, status: Status) -> bool:
+        """Whether vision lost sight of the belt with no other state to show for it. Fruit may have passed unseen."""
+        last = self.status
+        return last is not None and last.state == status.state == "running" and status.epoch > last.epoch
 
     def _start_session(self, session: str, sent_before: int, now_s: float) -> None:
         if self._session is None:

@@ -9,6 +9,7 @@ from limeline.config.bus import BusConfig
 
 ENCODER = {"source": "gpio", "pin_a": 9, "mm_per_count": 0.25}
 SKEW_S = 1.7e9
+VIEW = {"view_px": 640, "fruit_px": 64.0}
 
 
 class Line:
@@ -17,6 +18,7 @@ class Line:
     def __init__(self, belt_mm=lambda time_s: 500 * time_s, says=(), **config):
         self.config, self.belt_mm = ActuatorConfig(**config), belt_mm
         self.ms, self.seq, self.events, self.open_ms = 0, -1, [], []
+        self.diverted_ms = set()
         self.heard = self.counted = self.measured = True
         self.says = {"session": "a", "mm_per_px": 0.5} | dict(says)
         self.actuator = Actuator(self.config, BusConfig(), lambda event: self.events.append(event | self.truth()), 0)
@@ -44,6 +46,8 @@ class Line:
             assert self.actuator.tick(now_s) > 0
             if self.actuator.levels.valves:
                 self.open_ms.append(self.ms)
+            if self.actuator.levels.divert:
+                self.diverted_ms.add(self.ms)
 
     def count(self):
         return math.floor(self.belt_mm(self.ms / 1000) * 4)

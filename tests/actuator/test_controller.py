@@ -117,6 +117,7 @@ def test_a_distance_needs_millimetres():
     ("change", "faults"),
     [
         ({"counted": False}, ["encoder_lost"]),
+        ({"count": lambda: None}, ["encoder_lost"]),
         ({"count": lambda: 400}, ["encoder_stalled"]),
         ({"count": lambda: 10**6}, ["encoder_stalled"]),
     ],

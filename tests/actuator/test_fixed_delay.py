@@ -4,10 +4,8 @@ from itertools import pairwise
 
 import pytest
 
-from actuator.line import Line
+from actuator.line import VIEW, Line
 from limeline.shots.view import View
-
-VIEW = {"view_px": 640}
 
 
 def steady(**config):
@@ -102,3 +100,33 @@ def test_a_clump_gets_a_shot_for_each_fruit_and_never_one_between_two(length_px,
     line.run(1500)
     shots_ms = line.only("fire", "ms")
     assert [later - earlier for earlier, later in pairwise(shots_ms)] == pytest.approx(apart_ms, abs=1)
+
+
+def test_with_no_scale_a_clump_is_counted_in_vision_s_usual_fruit():
+    line = steady(dwell_ms=5)
+    line.says["mm_per_px"] = None
+    line.decide("uninspected", reason="clump", length_px=4 * 64.0)
+    line.run(1500)
+    assert len(line.only("fire")) == 4
+
+
+# The mean offset_px of 60 decisions of release 0.1.0 on the simulator, against which installed delays were set.
+@pytest.mark.parametrize(
+    ("view", "speed_px_s", "released_px"),
+    [
+        (View(640, 0, 57), 150, 242.6),
+        (View(640, 0, 57), 300, 246.6),
+        (View(640, 0, 57), 480, 247.2),
+        (View(640, 0, 57), 900, 248.6),
+        (View(640, 0, 34), 480, 259.2),
+        (View(640, 0, 86), 480, 238.6),
+        (View(960, 0, 57), 480, 379.5),
+        (View(400, 0, 57), 480, 148.4),
+        (View(360, 0, 57), 480, 128.5),
+        (View(400, -80, 57), 480, 68.4),
+        (View(400, 80, 57), 480, 228.4),
+        (View(1280, 0, 114), 600, 492.9),
+    ],
+)
+def test_an_installed_delay_hits_where_it_did(view, speed_px_s, released_px):
+    assert abs(view.datum_px(speed_px_s) - released_px) / speed_px_s < 0.012

@@ -2,14 +2,13 @@
 
 import pytest
 
-from actuator.line import ENCODER, Line
+from actuator.line import ENCODER, VIEW, Line
 from actuator.vision import status
 from limeline.actuator.controller import Actuator
 from limeline.config.actuator import ActuatorConfig
 from limeline.config.bus import BusConfig
 
 DARK = {"state": "fault", "reason": "too_dark"}
-VIEW = {"view_px": 640}
 LEAD_MM = 7.5  # half the dwell, at 500 mm/s
 
 
@@ -28,7 +27,7 @@ def diverts_until(line, belt_mm):
         if not line.actuator.levels.divert:
             return False
         line.run(1)
-    line.run_to(belt_mm + 1000)
+    line.run_to(belt_mm + 1500)
     return not line.actuator.levels.divert
 
 
@@ -114,7 +113,7 @@ def test_a_shot_fired_in_a_hang_is_reported_if_the_belt_did_not_keep_its_speed(n
     line.thaw(**news)
     line.run(100)
     assert line.only("fire", "seq") == [0] and line.lost() == [("contradicted", reason)]
-    assert min(line.only("unjudged", "from_s")) <= 0.18 and diverts_until(line, place + 900)
+    assert diverts_until(line, place + 900) and min(line.only("unjudged", "from_s")) <= 0.18
 
 
 @pytest.mark.parametrize("news", [{"epoch": 1}, {"session": "b"}])
@@ -177,6 +176,15 @@ def test_a_belt_that_runs_back_in_a_fault_keeps_the_gate_set_for_longer(encoder)
     assert covered(line, 2000 + 160) and diverts_until(line, 2000 + 160 + 400)
 
 
+def test_the_stretch_reaches_the_upstream_edge_of_a_region_that_is_off_centre():
+    line = Line(says=VIEW | {"view_offset_px": -400.0}, distance_mm=400)
+    line.says["state"] = "fault"
+    line.run(500)
+    line.says["state"] = "running"
+    line.run(50)
+    assert covered(line, line.belt_mm(line.ms / 1000) + (400 + 320) / 2)
+
+
 def test_a_shot_that_is_lost_while_armed_sets_the_gate():
     line = armed(distance_mm=400, divert_distance_mm=900)
     place = line.decide(offset_px=900.0)
@@ -191,9 +199,9 @@ def test_lost_travel_is_an_unjudged_stretch_even_if_vision_never_left_running():
     line.freeze()
     line.run(900)
     line.thaw(epoch=1)
-    line.run(50)
-    assert covered(line, start_mm - 160) and covered(line, start_mm + 450 + 160) and not line.only("fault")
-    assert diverts_until(line, start_mm + 450 + 160 + 400)
+    line.run(1100)
+    assert covered(line, start_mm - 160) and covered(line, start_mm + 450 + 160)
+    assert line.only("fault", "reason") == ["travel_lost"] and diverts_until(line, start_mm + 450 + 160 + 400)
 
 
 def test_an_actuator_that_starts_in_mid_run_owns_up_to_all_that_is_on_the_belt():

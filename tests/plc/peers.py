@@ -10,7 +10,7 @@ import sys
 
 import paho.mqtt.client as mqtt
 
-from support import need, wait_for
+from support import need, started, wait_for
 
 
 def free_port():
@@ -33,6 +33,17 @@ def serving(port, *command):
             process.kill()
 
 
+@contextlib.contextmanager
+def bridge(protocol, endpoint, peer, *arguments):
+    with started("edge-plc", protocol, "--subscribe", endpoint, "--listen", f"127.0.0.1:{peer}", *arguments) as process:
+        if protocol in ("modbus", "opcua"):
+            assert "Serving" in process.stderr.readline()
+        yield process
+        process.terminate()
+        process.log = process.communicate(timeout=20)[1]
+        assert process.returncode == 0 and "Traceback" not in process.log, process.log
+
+
 def mosquitto(port, folder, settings="allow_anonymous true"):
     program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
     need(program, "needs mosquitto")
@@ -41,8 +52,8 @@ def mosquitto(port, folder, settings="allow_anonymous true"):
     return serving(port, program, "-c", folder / "mosquitto.conf")
 
 
-def logix(port):
-    tags = "Limeline_Report=DINT[98]", "Limeline_Control=DINT[4]"
+def logix(port, *more_tags):
+    tags = "Limeline_Report=DINT[98]", "Limeline_Control=DINT[4]", *more_tags
     return serving(port, sys.executable, "-m", "cpppo.server.enip", "--no-udp", "-a", f"127.0.0.1:{port}", *tags)
 
 

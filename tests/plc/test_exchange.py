@@ -115,7 +115,7 @@ def recipes(monkeypatch):
 @pytest.mark.parametrize(
     ("config", "number", "chosen"),
     [
-        ({}, 2, "limes"),
+        ({"recipes": ["lemons", "limes"]}, 2, "limes"),
         ({"recipes": ["limes", "lemons"]}, 2, "lemons"),
         ({}, 0, None),
         ({"allow_orders": False}, 1, None),
@@ -124,12 +124,15 @@ def recipes(monkeypatch):
 def test_the_plc_chooses_a_recipe_and_a_lot(recipes, config, number, chosen):
     exchange = running(**config)
     exchange.control(Control(Requests.SELECT_RECIPE | Requests.START_LOT, recipe=number, lot=70_000))
+    if chosen:
+        wait_for(lambda: line_settings.read_line_settings().lot)
+        assert exchange.summary(0).order == OrderState.BUSY
+        exchange.hear(status(recipe=chosen), 0)
     wait_for(lambda: exchange.summary(0).order != OrderState.BUSY)
     assert exchange.summary(0).order == (OrderState.DONE if chosen else OrderState.REFUSED)
     assert line_settings.read_line_settings() == (
         line_settings.LineSettings(recipe=chosen, lot="70000") if chosen else line_settings.LineSettings()
     )
-    exchange.hear(status(recipe=chosen), 0)
     assert exchange.summary(0).recipe == (number if chosen else 0)
 
 

@@ -1,7 +1,6 @@
 """edge-plc against real peers on loopback."""
 
 import asyncio
-import contextlib
 import json
 import shutil
 import socket
@@ -17,24 +16,13 @@ from actuator.vision import Vision
 from limeline.config.plc import PlcConfig
 from limeline.plc.layout import Bits, Faults, Flags, Result, Summary
 from limeline.state.line_settings import read_line_settings
-from plc.peers import free_port, listening, logix, mosquitto, watching
+from plc.peers import bridge, free_port, listening, logix, mosquitto, watching
 from support import need, refused, started, wait_for
 
 
 @pytest.fixture
 def peer():
     return free_port()
-
-
-@contextlib.contextmanager
-def bridge(protocol, endpoint, peer, *arguments):
-    with started("edge-plc", protocol, "--subscribe", endpoint, "--listen", f"127.0.0.1:{peer}", *arguments) as process:
-        if protocol in ("modbus", "opcua"):
-            assert "Serving" in process.stderr.readline()
-        yield process
-        process.terminate()
-        process.log = process.communicate(timeout=20)[1]
-        assert process.returncode == 0 and "Traceback" not in process.log, process.log
 
 
 def unpack(integers):

@@ -16,6 +16,7 @@ from limeline.config.actuator import ActuatorConfig
 from limeline.config.bus import BusConfig
 from limeline.messages import Decision, Status
 from limeline.shots.belt import Belt
+from limeline.shots.coasting import has_new_frame
 from limeline.shots.intake import DecidedFruit, Intake
 from limeline.shots.vision_belt import VisionBelt
 
@@ -71,7 +72,8 @@ class Actuator:
             self._lanes.hear(message)
         self._judge(now_s)
         if isinstance(message, Status):
-            self._follow_frames(last, message, now_s)
+            if self._fault is None and has_new_frame(message, last):
+                self._unjudged.judged(self._intake.exposed_s, now_s)
             for ejector in self._ejectors.values():
                 self._account(ejector.review(now_s), now_s)
         elif fruit and fruit.decision.eject:
@@ -150,15 +152,6 @@ class Actuator:
             self._report_unjudged()
         if fault and (ends or not self._fault):
             self._unjudged.begin(now_s)
-
-    def _follow_frames(self, last: Status | None, status: Status, now_s: float) -> None:
-        if self._fault is not None:
-            return
-        if last and status.epoch > last.epoch:  # vision lost sight of the belt, though it never left `running`
-            self._unjudged.begin(now_s)
-            self._unjudged.end(now_s)
-        elif not last or status.captured_at is None or status.captured_at != last.captured_at:
-            self._unjudged.judged(self._intake.exposed_s, now_s)
 
     def _aim(self, fruit: DecidedFruit, now_s: float) -> list[ShotEvent]:
         """Queue its shots, or say why not."""

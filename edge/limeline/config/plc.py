@@ -24,6 +24,7 @@ class MqttConfig(Section):
     line: str | None = Field(default=None, min_length=1, max_length=80)
     username: str | None = None
     password_file: FilePath | None = None  # a file, so that no error about this section can quote it
+    details: bool = False
     tls: bool = False
     ca_file: FilePath | None = None
 
@@ -33,6 +34,7 @@ class EnipConfig(Section):
     slot: int = Field(default=0, ge=0, le=255)
     micro800: bool = False
     report_tag: Tag = "Limeline_Report"
+    details_tag: Tag | None = None
     control_tag: Tag = "Limeline_Control"
     period_ms: float = Field(default=20, ge=5, le=100)
 

@@ -26,7 +26,7 @@ _DINT = 0xC4
 class EnipBridge:
     def __init__(self, exchange: Exchange, config: PlcConfig) -> None:
         self._exchange, self._config = exchange, config.enip
-        self._outage = Outage(f"the PLC at {config.enip.address}", "Check [plc.enip], and that both tags exist")
+        self._outage = Outage(f"the PLC at {config.enip.address}", "Check [plc.enip], and that its tags exist")
         self._plc: Any = None
         self._next_s = -math.inf
         self._first = True
@@ -47,6 +47,8 @@ class EnipBridge:
             # A request that was raised before we started is not meant for us.
             self._exchange.control(Control(*words), act=not self._first)
             self._first = False
+            if tag := self._config.details_tag:  # first, so that no result is there before its details
+                _succeeded(self._plc.Write(tag, self._exchange.details().integers(), _DINT))
             self._write(self._exchange.report(time.monotonic()))
         except (OSError, ValueError, TypeError, LookupError, struct.error) as error:  # pylogix trusts every reply
             self._outage.begin(first_line(error))

@@ -7,7 +7,21 @@ from limeline.config.bus import BusConfig
 from limeline.config.plc import PlcConfig
 from limeline.messages import Alarm, Decision, Status
 from limeline.plc import layout
-from limeline.plc.layout import Bits, Control, Faults, Flags, PlcInputs, Requests, Result, Summary, narrow, wide
+from limeline.plc.layout import (
+    Bits,
+    Control,
+    Faults,
+    Flags,
+    LineDetails,
+    PlcDetails,
+    PlcInputs,
+    Requests,
+    Result,
+    ResultDetails,
+    Summary,
+    narrow,
+    wide,
+)
 from limeline.plc.orders import Orders
 from limeline.plc.results import ResultQueue
 from limeline.shots.intake import DecidedFruit, Intake
@@ -24,7 +38,7 @@ class Exchange:
         self.link, self.orders = self._intake.link, Orders(config)
         self.queue: ResultQueue[DecidedFruit] = ResultQueue(config.queue_depth, config.handshake, first_id)
         self.malformed = 0
-        self._config = config
+        self._config, self._first_id = config, first_id
         self._verdicts: Counter[str] = Counter()
         self._latched = Faults(0)
         self._control = Control()
@@ -113,6 +127,25 @@ class Exchange:
             seq=wide(decision.seq),
         )
 
+    def details(self) -> PlcDetails:
+        """Of the line, and of the results that a report would show now."""
+        belt, status = self._belt, self.link.status
+        line = LineDetails(
+            epoch=self._number_epoch(belt.epoch),
+            lanes=narrow(status.lanes if status else None),
+            upstream_mm=narrow(-belt.view.entry_px * belt.per_px if belt.view and belt.per_px else None),
+        )
+        results = [self.result_details(fruit, result_id) for result_id, fruit in self.queue.window()]
+        return PlcDetails(line, results + [ResultDetails()] * (layout.WINDOW - len(results)))
+
+    def result_details(self, fruit: DecidedFruit, result_id: int = 0) -> ResultDetails:
+        return ResultDetails(
+            id=result_id,
+            epoch=self._number_epoch(fruit.place.epoch) if fruit.place else 0,
+            length_mm=narrow((fruit.decision.length_px or 0) * (fruit.decision.mm_per_px or 0)),
+            shots=fruit.shots,
+        )
+
     def control(self, control: Control, act: bool = True) -> None:
         """A PLC writes the same words on every scan, so only their changes count."""
         before, self._control = self._control, control
@@ -135,6 +168,10 @@ class Exchange:
     def reset(self) -> None:
         self._latched, self.queue.overrun = Faults(0), False
         self.link.reset()
+
+    def _number_epoch(self, epoch: int) -> int:
+        """From the same random start as the ids, so that a bridge's restart changes it too."""
+        return (self._first_id + epoch) % layout.INT_MAX + 1
 
     def _acknowledging(self) -> bool:
         return self._config.handshake and bool(self._control.requests & Requests.ACKNOWLEDGE)

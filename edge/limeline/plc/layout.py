@@ -9,6 +9,11 @@ WIDE = {"belt_mm", "accepted", "rejected", "uninspected", "lost", "dropped_frame
 """These have 32 bits, and wrap. All others fit a signed 16-bit register."""
 INT_MAX = 32_767
 STATES = ("starting", "untaught", "teaching", "running", "fault")
+DETAILS_REGISTER = 200
+"""Where the second block starts, over Modbus."""
+# The room for each record of the second block. Spare places read 0, so a new field moves no other.
+# In all it is under the 94 DINTs that every Logix takes in one write.
+LINE_DETAILS_SIZE, RESULT_DETAILS_SIZE = 8, 10
 VERDICTS = ("accept", "reject", "uninspected")
 
 
@@ -29,6 +34,7 @@ class Faults(IntFlag):
     VISION_FAULT = 16
     MALFORMED = 32
     EXPIRED = 64
+    TRAVEL_LOST = 128
 
 
 class Flags(IntFlag):
@@ -87,6 +93,19 @@ class Result(NamedTuple):
     seq: int = 0
 
 
+class LineDetails(NamedTuple):
+    epoch: int
+    lanes: int
+    upstream_mm: int
+
+
+class ResultDetails(NamedTuple):
+    id: int = 0
+    epoch: int = 0
+    length_mm: int = 0
+    shots: int = 0
+
+
 class Control(NamedTuple):
     requests: int = 0
     ack_id: int = 0
@@ -112,6 +131,26 @@ class PlcInputs:
             for name, value in zip(record._fields, record, strict=True)
             for shift in ((16, 0) if name in WIDE else (0,))
         ]
+
+
+@dataclass(frozen=True)
+class PlcDetails:
+    """The second block, which a PLC need not read. Each number fits one register."""
+
+    line: LineDetails
+    results: list[ResultDetails]
+    """Always WINDOW long. A PLC matches them to the report's by `id`, since it reads the two at different moments."""
+
+    def integers(self) -> list[int]:
+        records = [_padded(self.line, LINE_DETAILS_SIZE), *(_padded(one, RESULT_DETAILS_SIZE) for one in self.results)]
+        return [value for record in records for value in record]
+
+    def registers(self) -> list[int]:
+        return [value & 0xFFFF for value in self.integers()]
+
+
+def _padded(record: tuple[int, ...], size: int) -> list[int]:
+    return [*record, *[0] * (size - len(record))]
 
 
 def narrow(value: float | None) -> int:

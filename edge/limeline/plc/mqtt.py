@@ -6,6 +6,7 @@ import logging
 import math
 import re
 import socket
+import threading
 import time
 from typing import Any
 from urllib.parse import quote
@@ -15,7 +16,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 
 from limeline.config.address import split_address
 from limeline.config.plc import MqttConfig, PlcConfig
-from limeline.errors import InputError, first_line
+from limeline.errors import Fault, InputError, first_line
 from limeline.plc.exchange import Exchange
 from limeline.process.outage import Outage
 from limeline.shots.intake import DecidedFruit
@@ -39,12 +40,13 @@ class MqttBridge:
         self._root = f"{config.mqtt.prefix}/{topic_level(config.mqtt.line or socket.gethostname())}"
         self._outage = Outage(f"the broker at {config.mqtt.address}", "Check [plc.mqtt], and that the broker runs")
         self._unsent = 0
+        self._threads: set[threading.Thread] = set()
         self._shown: object = None
         self._next_s = -math.inf
         # With a fixed id, the broker drops a dead connection when we return, and its will cannot follow our health.
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id=self._root)
         client.will_set(f"{self._root}/health", _OFFLINE, qos=1, retain=True)
-        client.max_queued_messages_set(_BACKLOG)
+        client.max_queued_messages_set(_BACKLOG * (2 if config.mqtt.details else 1))
         client.reconnect_delay_set(1, 2)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
         client.on_connect_fail = lambda *_: self._outage.begin("no connection could be made")
@@ -52,13 +54,16 @@ class MqttBridge:
 
     async def start(self) -> None:
         self._client.connect_async(*split_address(self._config.address), keepalive=_KEEPALIVE_S)
+        others = set(threading.enumerate())
         self._client.loop_start()
+        self._threads = set(threading.enumerate()) - others  # paho does not say which is its own
         log.info("Publishing under %s to %s.", self._root, self._config.address)
 
     async def update(self, fruit: list[DecidedFruit]) -> None:
-        for decision in (one.decision for one in fruit):
-            sent = self._client.publish(f"{self._root}/{decision.topic.replace('.', '/')}", decision.to_json(), qos=1)
-            self._unsent += sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE
+        if not any(thread.is_alive() for thread in self._threads):
+            raise Fault("The MQTT client's thread has died, so nothing is published. Start edge-plc again.")
+        for one in fruit:
+            self._publish(one)
         now_s, link = time.monotonic(), self._exchange.link
         shown = link.health(now_s), link.running(now_s), link.learning_feed(now_s), link.status and link.status.alarms
         if self._client.is_connected() and (shown != self._shown or now_s >= self._next_s):
@@ -72,6 +77,16 @@ class MqttBridge:
             self._client.publish(f"{self._root}/health", _OFFLINE, qos=1, retain=True).wait_for_publish(1)
         self._client.disconnect()
         self._client.loop_stop()
+
+    def _publish(self, fruit: DecidedFruit) -> None:
+        decision = fruit.decision
+        if self._config.details:
+            details = self._exchange.result_details(fruit)._asdict()
+            del details["id"]  # there is no queue here: a result is known by its session and seq
+            payload = json.dumps({"session": decision.session, "seq": decision.seq} | details)
+            self._client.publish(f"{self._root}/details", payload, qos=1)
+        sent = self._client.publish(f"{self._root}/{decision.topic.replace('.', '/')}", decision.to_json(), qos=1)
+        self._unsent += sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE
 
     def _health(self, now_s: float) -> dict[str, object]:
         link, summary = self._exchange.link, self._exchange.summary(now_s)

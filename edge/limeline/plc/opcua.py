@@ -11,7 +11,7 @@ from typing import Any
 from limeline.config.plc import PlcConfig
 from limeline.errors import InputError
 from limeline.plc.exchange import Exchange
-from limeline.plc.layout import Result
+from limeline.plc.layout import Result, ResultDetails
 from limeline.plc.service import check_can_listen
 from limeline.shots.intake import DecidedFruit
 
@@ -23,7 +23,7 @@ except ImportError as error:
 log = logging.getLogger(__name__)
 NAMESPACE = "urn:limeline"
 _PERIOD_S = 0.02
-_EVENT_FIELDS = [name for name in Result._fields if name != "id"]
+_EVENT_FIELDS = [name for name in Result._fields + ResultDetails._fields if name != "id"]
 
 
 class OpcuaBridge:
@@ -59,8 +59,9 @@ class OpcuaBridge:
     async def update(self, fruit: list[DecidedFruit]) -> None:
         for reject in (one for one in fruit if one.decision.eject):
             result, event = self._exchange.result(reject, time.monotonic()), self._events.event
+            fields = result._asdict() | self._exchange.result_details(reject)._asdict()
             for name in _EVENT_FIELDS:
-                setattr(event, name, getattr(result, name))
+                setattr(event, name, fields[name])
             event.reason = reject.decision.reason or ""
             await self._events.trigger(message=f"Reject in lane {result.lane}")
         if time.monotonic() < self._next_s:
@@ -80,6 +81,7 @@ class OpcuaBridge:
         report, (state, reason) = self._exchange.report(now_s), link.health(now_s)
         return {
             **report.summary._asdict(),
+            "details": self._exchange.details().integers(),  # first, so that no result is there before its details
             "report": report.integers(),  # one variable, so that a client gets the results and the belt of one moment
             "state_name": state,
             "reason": reason or "",

@@ -36,11 +36,14 @@ class ResultQueue(Generic[Item]):
         self._entries.append(_Entry(self._next_id, item))
         self._next_id = self._next_id % INT_MAX + 1
 
+    def window(self) -> list[tuple[int, Item]]:
+        return [(entry.id, entry.item) for entry in itertools.islice(self._entries, WINDOW)]
+
     def show(self) -> list[tuple[int, Item]]:
-        window = list(itertools.islice(self._entries, WINDOW))
-        for entry in window:
+        """The window, whose results may then be acknowledged."""
+        for entry in itertools.islice(self._entries, WINDOW):
             entry.shown = True
-        return [(entry.id, entry.item) for entry in window]
+        return self.window()
 
     def acknowledge(self, result_id: int | None = None) -> None:
         """Drop that result and all before it, or only the oldest. One that was never shown stays."""

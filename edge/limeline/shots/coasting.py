@@ -11,6 +11,11 @@ from limeline.messages import Status
 _FRAME_FLOW_S = 0.2  # the longest wait for a frame that still counts as a flow
 
 
+def has_new_frame(status: Status, last: Status | None) -> bool:
+    """A status repeats its last frame while the camera hangs or its frames are withheld."""
+    return last is None or status.captured_at is None or status.captured_at != last.captured_at
+
+
 class Coasting:
     def __init__(self, silence_s: float) -> None:
         self._silence_s = silence_s
@@ -22,7 +27,7 @@ class Coasting:
 
     def hear(self, status: Status, sent_s: float) -> None:
         last, self._last = self._last, status
-        new_frame = last is None or status.captured_at != last.captured_at
+        new_frame = has_new_frame(status, last)
         if status.state == "running":
             if new_frame or self.allowed(sent_s):  # blindness ends with a frame, not with the state
                 self._allowed_until_s = sent_s + self._silence_s

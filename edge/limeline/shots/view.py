@@ -16,9 +16,9 @@ class View:
 
     @classmethod
     def of(cls, status: Status) -> "View | None":
-        if not status.view_px:
+        if not (status.view_px and status.fruit_px):
             return None
-        return cls(status.view_px, 0.0, status.view_px / 10)
+        return cls(status.view_px, status.view_offset_px, status.fruit_px)
 
     @property
     def entry_px(self) -> float:
