@@ -27,6 +27,11 @@ class Measurements:
     def _firsts(self) -> np.ndarray:
         return np.flatnonzero(np.diff(self.fruit, prepend=-1))
 
+    @property
+    def views(self) -> np.ndarray:
+        """How many each fruit has."""
+        return np.diff(self._firsts, append=len(self.fruit))
+
     def badness(self, checks: Sequence[Check]) -> np.ndarray:
         """For each view and test, a figure that is higher the worse it is."""
         columns = [check.side * self.values[:, self.measures.index(check.measure)] for check in checks]

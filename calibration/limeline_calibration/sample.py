@@ -13,6 +13,7 @@ from limeline.capture.recording import Recording
 from limeline.config.vision import SegmenterName
 from limeline.crop.square import CROP_SHAPE
 from limeline.crop.watcher import Watcher
+from limeline.model.folder import Arrays
 from limeline.model.manifest import Origin, Scene
 from limeline.process.progress import Progress, no_progress
 from limeline.score.inspector import Inspector
@@ -53,6 +54,14 @@ class Sample:
                 counts.append(len(crops))
         crops = np.frombuffer(pixels, np.uint8).reshape(-1, *CROP_SHAPE)
         return cls(crops, np.repeat(np.arange(len(names)), counts), names, kind, segmenter, scene)
+
+    @classmethod
+    def stored(cls, arrays: Arrays) -> "Sample":
+        """Of defects, whose origin plays no part."""
+        return cls(arrays["crops"], arrays["fruit"], arrays["names"].tolist(), "photos", "rembg")
+
+    def arrays(self) -> Arrays:
+        return {"crops": self.crops, "fruit": self.fruit, "names": np.array(self.names)}
 
     def __len__(self) -> int:
         return len(self.names)

@@ -1,55 +1,20 @@
 """Thresholds from the figures of good fruit that the fit did not see."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import betaincinv
 
 from limeline.errors import InputError
+from limeline.model.goal import Goal, require_fruit
 from limeline.model.manifest import Calibration, Check, Limit, Origin, Share
 from limeline.track.views import VIEWS
+from limeline_calibration.by_hand import lay_over
 from limeline_calibration.measurements import Measurements
 
-DEFAULT_RATE = 0.02
-FEWEST_FRUIT = 30
 _TAIL = 0.8, 0.97  # the quantiles between which the steepness of a test's tail is measured
 _NEVER = -1e3
-
-
-@dataclass(frozen=True)
-class Goal:
-    """What the user asks of the thresholds. At most one of the first five is set."""
-
-    false_reject_rate: float | None = None
-    catch: float | None = None  # the share of defects
-    miss_cost: float | None = None  # in false rejects
-    min_max: bool = False
-    by_hand: Mapping[str, float] = field(default_factory=dict)
-    defect_share: float = 0.05  # of the fruit on the line, which weighs the cost
-
-    @property
-    def rate(self) -> float | None:
-        chosen = self.catch or self.miss_cost or self.min_max or self.by_hand
-        return None if chosen else self.false_reject_rate or DEFAULT_RATE
-
-    @property
-    def fruit_needed(self) -> int:
-        return max(FEWEST_FRUIT, needed_for(self.rate) if self.rate else 0)
-
-    def require(self, fruit: int) -> None:
-        if fruit < self.fruit_needed:
-            purpose = f" for {100 * self.rate:g}% false rejects" if self.rate else ""
-            raise InputError(
-                f"Too few good fruit: found {fruit}, and {self.fruit_needed} are needed{purpose}. "
-                "Add more; a few hundred is best."
-            )
-
-
-def needed_for(rate: float) -> int:
-    """A threshold at the worst of n fruit is passed by 1 in n + 1 more, so they can set no lower rate."""
-    return math.ceil(1 / rate - 1e-9) - 1
 
 
 def share_beyond(rank: float, count: int, doubtful: int = 0) -> Share:
@@ -70,42 +35,66 @@ def set_thresholds(
     bad: Measurements | None = None,
     earlier: Calibration | None = None,
 ) -> Calibration:
-    goal.require(len(good))
+    """With `earlier`, the tests that are not set by hand keep their thresholds from it."""
+    require_fruit(len(good), None if earlier else goal)
     good = good if goal.min_max else good.without(suspects)
-    scale = _Scale(good.worst(good.badness(checks)), checks)
-    rule, rank = "false_reject_rate", None
-    if goal.rate:
-        rank = max(1.0, goal.rate * (len(good) + 1))
-        # Photos show one view. On the belt each further view is another chance of a false reject.
-        belt = scale.limits(scale.cut(goal.rate) + (math.log(VIEWS) if origin.kind == "photos" else 0))
-        of_views = _Scale(good.badness(checks), checks)
-        still = of_views.limits(of_views.cut(goal.rate))
+    # Photos show one view. On the belt each further view is another chance of a false reject.
+    allowance = math.log(VIEWS) if origin.kind == "photos" else 0.0
+    rank: float | None = None  # of the thresholds among the good fruit, where the rule says what it is
+    if earlier:
+        rule, still, belt = "by_hand", earlier.still, earlier.belt
+    elif goal.rate:
+        rule, rank = "false_reject_rate", max(1.0, goal.rate * (len(good) + 1))
+        still, belt = _for_rate(goal.rate, checks, good, allowance)
     elif goal.min_max:
         both = [check.model_copy(update={"side": side}) for check in checks for side in (1, -1)]
         views = good.badness(both)
         rule, rank = "min_max", len(set(good.fruit[views.argmax(axis=0)]))
         still = belt = _as_limits(both, np.median(views, axis=0), views.max(axis=0))
-    elif goal.by_hand:
-        assert earlier is not None
-        rule, still, belt = "by_hand", _typed(earlier.still, goal.by_hand), _typed(earlier.belt, goal.by_hand)
     else:
-        if bad is None:
-            raise InputError("A goal for defects needs some to try. Give them with --bad.")
-        defects = scale.rarity(bad.worst(bad.badness(checks)))
         rule = "catch" if goal.catch else "cost"
-        still = belt = scale.limits(_to_catch(goal.catch, defects) if goal.catch else _cheapest(goal, scale, defects))
+        still, belt = _for_defects(goal, checks, good, bad, allowance)
+    if goal.by_hand:
+        rule, rank = "by_hand", None
+        still, belt = lay_over(still, goal.by_hand), lay_over(belt, goal.by_hand)
     limits = still if origin.kind == "photos" else belt
     rank = rank or np.count_nonzero(good.scores(limits) > 1) + 0.5
     return Calibration.model_validate(
         {
             "rule": rule,
             "false_rejects": share_beyond(rank, len(good), 0 if goal.min_max else len(suspects)),
-            "missed": share_beyond(np.count_nonzero(bad.scores(limits) <= 1) + 0.5, len(bad)) if bad else None,
+            "missed": _missed(bad, limits, belt) if bad else None,
             "origin": origin,
             "still": still,
             "belt": belt,
         }
     )
+
+
+def _for_rate(
+    rate: float, checks: Sequence[Check], good: Measurements, allowance: float
+) -> tuple[list[Limit], list[Limit]]:
+    of_views = _Scale(good.badness(checks), checks)
+    of_fruit = _Scale(good.worst(good.badness(checks)), checks)
+    return of_views.limits(of_views.cut(rate)), of_fruit.limits(of_fruit.cut(rate) + allowance)
+
+
+def _for_defects(
+    goal: Goal, checks: Sequence[Check], good: Measurements, bad: Measurements | None, allowance: float
+) -> tuple[list[Limit], list[Limit]]:
+    if bad is None:
+        raise InputError("A goal for defects needs some to try. Give them with --bad.")
+    scale = _Scale(good.worst(good.badness(checks)), checks)
+    defects = scale.rarity(bad.worst(bad.badness(checks)))
+    filmed = (bad.views > 1) & (defects > _NEVER)
+    defects[filmed] -= allowance  # these have had their further chances, and must be caught by the belt's thresholds
+    cut = _to_catch(goal, defects) if goal.catch else _cheapest(goal, scale, defects)
+    return scale.limits(cut), scale.limits(cut + allowance)
+
+
+def _missed(bad: Measurements, of_photos: Sequence[Limit], belt: Sequence[Limit]) -> Share:
+    scores = np.where(bad.views > 1, bad.scores(belt), bad.scores(of_photos))
+    return share_beyond(np.count_nonzero(scores <= 1) + 0.5, len(bad))
 
 
 class _Scale:
@@ -133,17 +122,18 @@ class _Scale:
         return _as_limits(self._checks, self._median, np.maximum(self._zero + self._unit * cut, self._floors))
 
 
-def _to_catch(catch: float, defects: np.ndarray) -> float:
-    if len(defects) < needed_for(1 - catch):
+def _to_catch(goal: Goal, defects: np.ndarray) -> float:
+    catch = goal.catch or 0
+    if len(defects) < goal.defects_needed:
         raise InputError(
-            f"Too few defects: found {len(defects)}, and {needed_for(1 - catch)} are needed to catch "
-            f"{100 * catch:g}%. Add more, or ask for less."
+            f"Too few defects: found {len(defects)}, and {goal.defects_needed} are needed to catch "
+            f"{100 * catch:.4g}%. Give edge-calibrate more with --bad, or a lower --catch."
         )
     cut = float(np.quantile(defects, 1 - catch, method="weibull"))
     if cut < _NEVER / 2 or np.mean(defects == _NEVER) > 1 - catch:
         raise InputError(
-            f"Catching {100 * catch:g}% of these defects would reject most good fruit. "
-            "Ask for less, or teach with edge-train --bad."
+            f"Catching {100 * catch:.4g}% of these defects would reject most good fruit. "
+            "Give edge-calibrate a lower --catch, or teach with edge-train --bad."
         )
     return cut - 1e-6
 
@@ -156,24 +146,6 @@ def _cheapest(goal: Goal, scale: _Scale, defects: np.ndarray) -> float:
     return float(
         cuts[np.argmin((1 - goal.defect_share) * rejected + (goal.miss_cost or 0) * goal.defect_share * missed)]
     )
-
-
-def _typed(limits: list[Limit], typed: Mapping[str, float]) -> list[Limit]:
-    limits = list(limits)
-    for name, value in typed.items():
-        named = [index for index, limit in enumerate(limits) if name in (limit.reason, limit.measure)]
-        if not named:
-            known = ", ".join(dict.fromkeys(limit.measure for limit in limits))
-            raise InputError(f"This model has no test {name!r}. Choose from {known}.")
-        sided = [i for i in named if (value - limits[i].median) * (limits[i].threshold - limits[i].median) > 0]
-        if not sided or not math.isfinite(value):
-            limit = limits[named[0]]
-            raise InputError(
-                f"{name}={value:g} would reject most good fruit, whose median is {limit.median:.4g}. "
-                f"The threshold is now {limit.threshold:.4g}: give one on that side."
-            )
-        limits[sided[0]] = limits[sided[0]].model_copy(update={"threshold": value})
-    return limits
 
 
 def _as_limits(checks: Sequence[Check], medians: np.ndarray, thresholds: np.ndarray) -> list[Limit]:

@@ -7,12 +7,12 @@ import pytest
 
 from limeline.errors import InputError
 from limeline.model.folder import load_model, read_manifest
+from limeline.model.goal import Goal
 from limeline.model.revise import roll_back
 from limeline_calibration.calibrate import apply, propose
 from limeline_calibration.defects import stored_defects
 from limeline_calibration.report.calibration import calibration_report
 from limeline_calibration.sample import Sample
-from limeline_calibration.thresholds import Goal
 from limeline_trainer.teach import TeachOptions, teach
 
 
@@ -46,7 +46,7 @@ def test_a_change_that_passes_known_defects_needs_confirming(model_copy, good_li
     proposal = propose(model_copy, Goal(), bad=bad)
     strict = apply(proposal)
     assert len(stored_defects(model_copy)) == 40
-    loose = propose(model_copy, Goal(by_hand={"spot": 1e9, "blemish": -1e9, "colour": 1e9}))
+    loose = propose(model_copy, typed={"spot": 1e9, "blemish": -1e9, "colour": 1e9})
     with pytest.raises(InputError, match="would pass 40 known defects"):
         apply(loose)
     assert load_model(model_copy).id == strict.id
@@ -78,7 +78,7 @@ def test_calibrations_at_once_and_kills_leave_the_model_whole(lime_model, tmp_pa
 _LOOP = """
 from pathlib import Path
 from limeline_calibration.calibrate import apply, propose
-from limeline_calibration.thresholds import Goal
+from limeline.model.goal import Goal
 for count in range({times}):
     apply(propose(Path({folder!r}), Goal(0.03 + count % 20 / 100)))
 """

@@ -3,11 +3,13 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from limeline.errors import InputError
+from limeline.model.goal import Goal, HandThreshold
 from limeline.model.manifest import Check, Origin
+from limeline_calibration.by_hand import carry, retype
 from limeline_calibration.evaluate import rank
 from limeline_calibration.measurements import Measurements
 from limeline_calibration.suspects import find_suspects
-from limeline_calibration.thresholds import Goal, set_thresholds
+from limeline_calibration.thresholds import set_thresholds
 
 CHECKS = [
     Check(reason="spot", measure="reconstruction_error"),
@@ -22,7 +24,8 @@ def fruit(rng, count, views=1, worse=0.0):
     return Measurements(values, np.repeat(np.arange(count), views), [check.measure for check in CHECKS])
 
 
-def calibrate(good, bad=None, earlier=None, kind="belt", **goal):
+def calibrate(good, bad=None, earlier=None, kind="belt", typed=None, **goal):
+    goal["by_hand"] = retype((), typed, earlier.belt) if typed else goal.get("by_hand", ())
     origin = Origin(kind=kind, segmenter="belt", fruit=len(good), views=4)
     return set_thresholds(Goal(**goal), CHECKS, origin, good, find_suspects(good, CHECKS), bad, earlier)
 
@@ -72,6 +75,32 @@ def test_catching_a_share_of_defects():
     assert sum(each.missed.low < true < each.missed.high for each, true in zip(calibrations, missed, strict=True)) >= 35
 
 
+@pytest.mark.parametrize("goal", [{"catch": 0.9}, {"miss_cost": 20}])
+def test_a_goal_for_defects_from_photos_allows_for_the_views_on_the_belt(goal):
+    rng = np.random.default_rng(9)
+    calibration = calibrate(fruit(rng, 5000), fruit(rng, 5000, worse=3), kind="photos", **goal)
+    on_belt, stated = fruit(rng, 20_000, 4), calibration.false_rejects.expected
+    assert np.mean(on_belt.scores(calibration.still) > 1) > 2 * stated
+    assert 0.5 * stated < np.mean(on_belt.scores(calibration.belt) > 1) < 1.2 * stated
+    assert np.mean(fruit(rng, 20_000, 4, worse=3).scores(calibration.belt) <= 1) < 1.3 * calibration.missed.high
+
+
+def test_filmed_defects_are_caught_on_the_belt_when_the_good_fruit_are_photos():
+    rng = np.random.default_rng(10)
+    calibration = calibrate(fruit(rng, 5000), fruit(rng, 5000, 4, worse=3), kind="photos", catch=0.9)
+    assert np.mean(fruit(rng, 20_000, 4, worse=3).scores(calibration.belt) <= 1) == pytest.approx(0.1, abs=0.015)
+    assert calibration.missed.expected == pytest.approx(0.1, abs=0.005)
+
+
+@pytest.mark.parametrize("typed", [-104, -110, -116])
+def test_a_threshold_by_hand_is_as_strict_on_another_scale(typed):
+    rng = np.random.default_rng(11)
+    old, new = fruit(rng, 5000), fruit(rng, 5000)
+    new.values[:, 1] = 3 * new.values[:, 1] - 400
+    (carried,) = carry((HandThreshold("log_density", -1, typed),), old, new)
+    assert carried.threshold == pytest.approx(3 * typed - 400, abs=1.5) and carried.carried_from == typed
+
+
 def test_the_dearer_a_miss_the_fewer_are_missed():
     rng = np.random.default_rng(4)
     good, bad = fruit(rng, 1000), fruit(rng, 1000, worse=2.5)
@@ -90,7 +119,7 @@ def test_min_max_accepts_the_whole_sample_and_nothing_beyond():
 def test_a_threshold_by_hand_changes_that_one_alone():
     good = fruit(np.random.default_rng(6), 100)
     earlier = calibrate(good)
-    typed = calibrate(good, earlier=earlier, by_hand={"log_density": -105})
+    typed = calibrate(good, earlier=earlier, typed={"log_density": -105})
     assert typed.belt[0] == earlier.belt[0] and typed.belt[1].threshold == -105
     assert typed.false_rejects.expected > 0.1
 
@@ -98,17 +127,18 @@ def test_a_threshold_by_hand_changes_that_one_alone():
 @pytest.mark.parametrize(
     ("goal", "message"),
     [
-        ({"false_reject_rate": 0.005}, "found 100, and 199 are needed"),
+        ({"false_reject_rate": 0.005}, "100, and 199 are needed for the goal of 0.5%"),
         ({"catch": 0.99}, "found 50, and 99 are needed"),
-        ({"by_hand": {"log_density": -50}}, "would reject most good fruit"),
-        ({"by_hand": {"density": -150}}, "no test 'density'"),
+        ({"typed": {"log_density": -50}}, "would reject most good fruit"),
+        ({"typed": {"density": -150}}, "no test 'density'"),
+        ({"by_hand": [HandThreshold("log_density", -1, -90)]}, "--clear-threshold log_density"),
     ],
 )
 def test_what_cannot_be_done_is_refused(goal, message):
     rng = np.random.default_rng(7)
     good = fruit(rng, 100)
     with pytest.raises(InputError, match=message):
-        calibrate(good, fruit(rng, 50, worse=3), calibrate(good), **goal)
+        calibrate(good, fruit(rng, 50, worse=3), calibrate(good) if "typed" in goal else None, **goal)
 
 
 def test_auroc_and_misses_agree_with_a_direct_count():

@@ -6,7 +6,8 @@ import pytest
 
 from limeline.errors import Fault, InputError
 from limeline.model.folder import load_model
-from limeline.model.revise import save_model
+from limeline.model.goal import Goal
+from limeline.model.revise import Draft, GoalChange, save_model
 from limeline.score.parity import open_engine
 
 
@@ -48,7 +49,7 @@ def test_a_save_that_is_cut_off_leaves_the_earlier_model_whole(folder, paper_mod
 
     monkeypatch.setattr(Path, "replace", cut_off)
     with pytest.raises(KeyboardInterrupt):
-        save_model(folder, other.taught, other.calibration, {"fruit": [0]}, None)
+        save_model(folder, other.taught, Draft(other.calibration, GoalChange(Goal(), Goal(), False), {"fruit": [0]}))
     assert load_model(folder).id == before.id
 
 

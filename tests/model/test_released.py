@@ -7,8 +7,10 @@ import pytest
 
 from limeline.config.sim import SimConfig
 from limeline.model.folder import load_model, read_manifest
+from limeline.model.goal import Goal
+from limeline.model.kept_goal import read_goal
 from limeline.sim.film import film
-from limeline.state.line_settings import active_model_folder
+from limeline.state.line_settings import active_model_folder, recipe_folder
 from support import SMALL_BELT, json_lines, need, run
 
 
@@ -28,6 +30,11 @@ def test_its_models_keep_their_ids_and_take_a_new_calibration(released, home):
     before = read_manifest(active_model_folder()).history
     run("edge-calibrate", "--false-reject-rate", "10%", "--yes")
     assert read_manifest(active_model_folder()).history[:-1] == before
+
+
+def test_its_recipes_keep_their_goals(released, data):
+    assert (read_goal(active_model_folder()), read_goal(recipe_folder("Limón persa"))) == (Goal(0.05), Goal())
+    assert "Goal: 5% false rejects." in run("edge-calibrate", "--good", data / "lemons/test/good", "--yes").stdout
 
 
 def test_its_model_sorts_on_a_belt_that_it_does_not_carry(released, data, tmp_path):

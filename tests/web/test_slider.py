@@ -113,6 +113,28 @@ def test_the_slider_can_be_moved_in_the_instant_that_its_tab_is_tapped(page, box
     expect(page.locator("#tabs")).to_have_class("camera")
 
 
+def test_thresholds_set_by_hand_are_shown_and_stay_unless_they_are_unticked(page, box):
+    by_hand = [{"measure": "log_density", "side": -1, "threshold": -702.5, "carried_from": -680}]
+    goal = {"rate": None, "catch": 0.9, "miss_cost": None, "by_hand": by_hand}
+    expect(page.locator("#by-hand")).to_be_hidden()
+    box.refresh(model("second", 0.05) | {"goal": goal})
+    expect(page.locator("#goal")).to_contain_text("catch 90.0%")
+    expect(page.locator("#by-hand")).to_contain_text("log_density ≥ -702.5 (typed as -680")
+    page.press("#slider", "End")
+    assert box.answer("what-if", OUTCOME) == {"rate": 0.2}
+    page.uncheck("#keep-by-hand")
+    expect(page.locator("#apply")).to_be_disabled()
+    assert box.answer("what-if", OUTCOME) == {"rate": 0.2, "clear_by_hand": True}
+    assert applied(page, box) == {"rate": 0.2, "clear_by_hand": True, "model": "second"}
+
+
+def test_a_rollback_shows_the_known_defects_that_it_lets_pass(page, box):
+    page.route("**/api/roll-back", lambda route: route.fulfill(json={"passed": {"count": 3, "pictures": []}}))
+    page.click("#roll-back")
+    page.click("#answers [value='roll_back']")
+    expect(page.locator("#question-text")).to_contain_text("3 known defects")
+
+
 def test_a_choice_of_recipe_outlives_a_refresh_too(page, box):
     page.click("nav >> text=Lot and recipe")
     page.select_option("#recipes", "key")

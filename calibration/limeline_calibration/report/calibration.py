@@ -5,15 +5,18 @@ from pathlib import Path
 import numpy as np
 
 from limeline.model.folder import read_manifest
-from limeline.model.manifest import Calibration
+from limeline.model.goal import Goal
+from limeline.model.kept_goal import goal_in_force
+from limeline.model.manifest import Calibration, Manifest
 from limeline.stills.heatmap import Heatmaps
+from limeline.track.views import VIEWS
 from limeline_calibration.calibrate import Proposal
 from limeline_calibration.report.page import Gallery, Report, Table
 from limeline_calibration.report.parts import pictures, verdict_tables
 
 
-def expectations(calibration: Calibration) -> list[str]:
-    lines = [f"Expected false rejects: {calibration.false_rejects} of good fruit like these."]
+def expectations(goal: Goal, calibration: Calibration) -> list[str]:
+    lines = [f"Goal: {goal}.", f"Expected false rejects: {calibration.false_rejects} of good fruit like these."]
     if calibration.missed:
         lines.append(f"Expected misses: {calibration.missed} of defects like these.")
     else:
@@ -28,8 +31,17 @@ def calibration_report(proposal: Proposal, illustrated: bool) -> Report:
     limits, old_limits = proposal.limits(new), proposal.limits(old)
     good, bad, suspects = proposal.good, proposal.bad, proposal.suspects
     report = Report(f"Calibration {proposal.new.id}")
-    report.lines = [f"Calibration {proposal.new.id}, from {len(good)} good fruit.", *expectations(new)]
-    if len(suspects) and new.rule != "min_max":
+    report.lines = [
+        f"Calibration {proposal.new.id}, from {len(good)} good fruit.",
+        *expectations(proposal.goal.new, new),
+    ]
+    report.lines += proposal.trial.notes if proposal.trial else []
+    if bad and new.origin.kind == "photos" and bad.views.max() == 1:
+        report.lines.append(
+            f"The belt's thresholds allow for {VIEWS} views. Where a defect shows no worse in any view than in its "
+            f"photo, they miss {np.mean(bad.scores(new.belt) <= 1):.1%} of these."
+        )
+    if len(suspects) and not proposal.goal.new.min_max:
         report.lines.append(f"Warning: {len(suspects)} of the good fruit look bad, and did not set the thresholds.")
     if (rejected := np.mean(good.scores(old_limits) > 1)) > 0.3:
         report.lines.append(f"Warning: the old thresholds reject {rejected:.0%} of these. For other fruit, teach anew.")
@@ -39,7 +51,7 @@ def calibration_report(proposal: Proposal, illustrated: bool) -> Report:
     if bad:
         rows.append(["defects missed", *(f"{np.mean(bad.scores(each) <= 1):.1%}" for each in (old_limits, limits))])
     before, after = (
-        {f"{x.measure} {'at most' if x.threshold > x.median else 'at least'}": f"{x.threshold:.5g}" for x in each}
+        {f"{x.measure} {'at most' if x.side == 1 else 'at least'}": f"{x.threshold:.5g}" for x in each}
         for each in (old_limits, limits)
     )
     rows += [[name, before.get(name, "none"), after.get(name, "none")] for name in after | before]
@@ -55,7 +67,7 @@ def calibration_report(proposal: Proposal, illustrated: bool) -> Report:
             report.galleries.append(Gallery("Given as good, but they look bad", shown))
         for name, sample, figures in (
             ("Good fruit", proposal.good_sample, good),
-            ("Defects", proposal.bad_sample, bad),
+            ("Defects", proposal.trial.defects if proposal.trial else None, bad),
         ):
             if sample and figures:
                 nearest = np.argsort(np.abs(figures.scores(limits) - 1))
@@ -65,10 +77,12 @@ def calibration_report(proposal: Proposal, illustrated: bool) -> Report:
 
 
 def history_table(folder: Path) -> Table:
-    rows = [["when", "what", "model", "rule", "fruit", "false rejects"]]
-    for revision in read_manifest(folder).history:
+    rows = [["when", "what", "model", "rule", "fruit", "false rejects", "goal"]]
+    history = read_manifest(folder).history
+    for count, revision in enumerate(history, 1):
         calibration, origin = revision.calibration, revision.calibration.origin
         when, what = f"{revision.at.astimezone():%Y-%m-%d %H:%M:%S}", revision.action.replace("_", " ")
         rate = f"{calibration.false_rejects.expected:.1%}"
-        rows.append([when, what, revision.id, calibration.rule, f"{origin.fruit} ({origin.kind})", rate])
+        goal = revision.goal or goal_in_force(Manifest(history=history[:count]))
+        rows.append([when, what, revision.id, calibration.rule, f"{origin.fruit} ({origin.kind})", rate, str(goal)])
     return Table(f"History of {folder}; the last is in force", rows)

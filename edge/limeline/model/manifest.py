@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
 from limeline.config.vision import SegmenterName
+from limeline.model.goal import Goal
 
 FORMAT_VERSION = 2
 Arch = Literal["default", "paper"]
@@ -73,6 +74,10 @@ class Limit(Record):
     median: float
     threshold: float
 
+    @property
+    def side(self) -> Literal[1, -1]:
+        return 1 if self.threshold > self.median else -1
+
     @model_validator(mode="after")
     def _has_a_scale(self) -> "Limit":
         if self.threshold == self.median:
@@ -108,6 +113,8 @@ class Revision(Record):
     sample: StoredFile  # the figures of the good fruit that set the thresholds
     defects: StoredFile | None = None  # crops of known defects, against which each change is checked
     belt: StoredFile | None = None  # the belt model of the belt that those fruit rode
+    goal: Goal | None = None  # format 1 has none. It is no part of the id, which says how fruit are judged.
+    tried: StoredFile | None = None  # crops of the defects that a goal for defects was met on
 
     @property
     def id(self) -> str:

@@ -8,17 +8,47 @@ import contextlib
 import hashlib
 import io
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from filelock import FileLock
 
 from limeline.errors import InputError, first_line
 from limeline.model.folder import MANIFEST, Arrays, Model, TrainedModel, load_model, read_manifest
+from limeline.model.goal import Goal
+from limeline.model.kept_goal import goal_in_force
 from limeline.model.manifest import Calibration, Manifest, Network, Revision, StoredFile
 from limeline.state.storage import write_atomically
+
+
+class GoalChanged(InputError):
+    """Someone changed the goal while thresholds were being set for it."""
+
+
+@dataclass(frozen=True)
+class GoalChange:
+    old: Goal
+    new: Goal
+    rule_given: bool  # or else the new goal has the old one's
+
+    def would_undo(self, now: Goal) -> bool:
+        """Whether someone has changed a part of the old goal that the new one merely keeps."""
+        return now.by_hand != self.old.by_hand or (now.rule != self.old.rule and not self.rule_given)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A revision before it is stored, less its network. With no `defects` or `belt`, the earlier ones stay."""
+
+    calibration: Calibration
+    goal: GoalChange
+    sample: Arrays
+    defects: Arrays | None = None
+    tried: Arrays | None = None
+    belt: bytes | None = None
 
 
 def check_destination(folder: Path) -> None:
@@ -27,14 +57,7 @@ def check_destination(folder: Path) -> None:
         pass
 
 
-def save_model(
-    folder: Path,
-    taught: TrainedModel,
-    calibration: Calibration,
-    sample: Arrays,
-    defects: Arrays | None,
-    belt: bytes | None = None,
-) -> Model:
+def save_model(folder: Path, taught: TrainedModel, draft: Draft) -> Model:
     arrays = {"points": taught.density.points, "bandwidth": taught.density.bandwidth, "losses": taught.losses}
     with _history(folder) as history:
         network = Network(
@@ -45,22 +68,20 @@ def save_model(
             graph=_store(folder, "graph", "onnx", taught.graph),
             arrays=_store_arrays(folder, "arrays", arrays | vars(taught.reference)),
         )
-        _append(folder, history, "taught", network, calibration, sample, defects, belt)
-    return Model(history[-1].id, taught, calibration, belt)
+        _append(folder, history, "taught", network, draft)
+    return Model(history[-1].id, taught, draft.calibration, draft.belt)
 
 
-def save_calibration(
-    folder: Path, of: Model, calibration: Calibration, sample: Arrays, defects: Arrays | None, belt: bytes | None = None
-) -> Model:
+def save_calibration(folder: Path, of: Model, draft: Draft) -> Model:
     with _history(folder) as history:
         if not history or history[-1].network.id != of.network_id:
             raise InputError(f"The model in {folder} was taught anew in the meantime. Calibrate it again.")
-        _append(folder, history, "calibrated", history[-1].network, calibration, sample, defects, belt)
-    return Model(history[-1].id, of.taught, calibration, belt)
+        _append(folder, history, "calibrated", history[-1].network, draft)
+    return Model(history[-1].id, of.taught, draft.calibration, draft.belt)
 
 
 def roll_back(folder: Path) -> Model:
-    """Undo the last teach or calibration that still stands. Known defects are kept."""
+    """Undo the last teach or calibration that still stands, with its goal. Known defects are kept."""
     read_manifest(folder)
     with _history(folder) as history:
         standing = Manifest(history=history).standing()
@@ -88,24 +109,21 @@ def _history(folder: Path) -> Iterator[list[Revision]]:
 
 
 def _append(
-    folder: Path,
-    history: list[Revision],
-    action: Any,
-    network: Network,
-    calibration: Calibration,
-    sample: Arrays,
-    defects: Arrays | None,
-    belt: bytes | None,
+    folder: Path, history: list[Revision], action: Literal["taught", "calibrated"], network: Network, draft: Draft
 ) -> None:
-    earlier = history[-1].defects if history else None
+    if history and draft.goal.would_undo(goal_in_force(Manifest(history=history))):
+        raise GoalChanged(f"The goal of the model in {folder} was changed in the meantime. Calibrate it again.")
+    defects, belt = (history[-1].defects, history[-1].belt) if history else (None, None)
     revision = Revision(
         at=datetime.now(timezone.utc),
         action=action,
         network=network,
-        calibration=calibration,
-        sample=_store_arrays(folder, "sample", sample),
-        defects=_store_arrays(folder, "defects", defects) if defects else earlier,
-        belt=_store(folder, "belt", "npz", belt) if belt else history[-1].belt if history else None,
+        calibration=draft.calibration,
+        sample=_store_arrays(folder, "sample", draft.sample),
+        defects=_store_arrays(folder, "defects", draft.defects) if draft.defects else defects,
+        belt=_store(folder, "belt", "npz", draft.belt) if draft.belt else belt,
+        goal=draft.goal.new,
+        tried=_store_arrays(folder, "tried", draft.tried) if draft.tried else None,
     )
     history.append(revision)
 

@@ -30,7 +30,6 @@ def main(
     """Measure a model on labelled fruit: folders of photos or cut-outs, or belt videos."""
     from limeline.errors import InputError
     from limeline.model.folder import load_model
-    from limeline.runtime.model_reloader import belt_of
     from limeline_app.terminal.output import progress, write_json
     from limeline_app.workflows.gathering import Gatherer
     from limeline_calibration.report.evaluation import Evaluation
@@ -46,7 +45,7 @@ def main(
 
         require_torch("--baselines")
     judged = load_model(cli.model_folder(model))
-    gather = Gatherer(belt=belt_of(judged), progress=progress)
+    gather = Gatherer.for_model(judged, None, None, progress)
     evaluation = Evaluation(judged, fruit_in(good), fruit_in(bad), progress)
     if baselines:
         from limeline_trainer.baselines import baselines as fitted

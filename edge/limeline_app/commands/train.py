@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 @click.option(
     "--false-reject-rate",
     type=cli.Rate(),
-    help="The share of good fruit that may be rejected.  [default: 0.02, or the min/max rule with --arch paper]",
+    help="The share of good fruit that may be rejected.  "
+    "[default: the model's goal; at first 0.02, or the min/max rule with --arch paper]",
 )
 @cli.segmenter_option
 @click.option("--weights", type=cli.EXISTING, help="A folder with the encoder's weights, in place of the hub.")
@@ -50,19 +51,16 @@ def main(
     from limeline_app.terminal.confirm import defects_confirmer
     from limeline_app.terminal.output import progress
     from limeline_app.workflows.gathering import Gatherer
-    from limeline_calibration import line
-    from limeline_calibration.report.calibration import expectations
-    from limeline_trainer.teach import TeachOptions, prepare, teach
+    from limeline_app.workflows.teaching import Teacher
+    from limeline_calibration.line import require_marks
+    from limeline_trainer.teach import TeachOptions
 
-    lesson, folder = TeachOptions(**options), cli.model_folder(out, recipe)
+    folder = cli.model_folder(out, recipe)
     gather = Gatherer(load_config(config), segmenter or "belt", progress=progress)
     if not out:
         make_recipe_folder(recipe or read_line_settings().recipe)
-    prepare(lesson, folder)
-    sample, defects = (gather(path) if path else None for path in (good, bad))
     if marked:
-        sample, defects = line.with_marked(folder, sample, defects)
-    assert sample is not None
-    model = teach(sample, folder, lesson, progress, defects, defects_confirmer(folder, yes), line.marked(folder, "bad"))
-    click.echo(f"Taught model {model.id} from {len(sample)} fruit ({len(sample.crops)} views), in {folder}.")
-    click.echo("\n".join(expectations(model.calibration)))
+        require_marks(folder)
+    confirm = defects_confirmer(folder, yes)
+    teacher = Teacher(folder, TeachOptions(**options), learn_marks=marked, progress=progress, confirm=confirm)
+    click.echo(teacher.teach(gather(good), gather(bad) if bad else None))

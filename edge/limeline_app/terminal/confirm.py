@@ -28,11 +28,29 @@ def agree(question: str, yes: bool) -> None:
 
 def defects_confirmer(folder: Path, yes: bool) -> Confirm:
     def confirm(passed: Sample) -> None:
-        path = show(passed, folder / "would-pass.png")
-        log.warning("These known defects would now pass: %s. %s shows them.", ", ".join(passed.names[:10]), path)
+        warn_of_passed(folder, passed)
         agree(f"Let {len(passed)} known defects pass?", yes)
 
     return confirm
+
+
+def unattended_confirmer(folder: Path, yes: bool) -> Confirm:
+    """For a line that is running, and cannot wait for an answer."""
+
+    def confirm(passed: Sample) -> None:
+        warn_of_passed(folder, passed)
+        if not yes:
+            raise InputError(
+                f"The new model would pass {len(passed)} known defects that are now rejected, so the old one stays. "
+                "To let them pass, add --yes, or teach from the page."
+            )
+
+    return confirm
+
+
+def warn_of_passed(folder: Path, passed: Sample) -> None:
+    path = show(passed, folder / "would-pass.png")
+    log.warning("These known defects pass after this change: %s. %s shows them.", ", ".join(passed.names[:10]), path)
 
 
 def show(sample: Sample, path: Path) -> Path:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from limeline.model.folder import read_manifest
-from limeline.model.revise import roll_back
+from limeline.model.goal import Goal
 from limeline.records.queries import Records
 from limeline.state import line_settings
 from limeline_app.web.change import Answer, Change, Line, pinned_refusal, watching
@@ -15,21 +15,27 @@ from limeline_app.web.fruit import would_pass
 from limeline_app.web.guard import Refused
 from limeline_app.web.live import model_folder
 from limeline_app.web.teach_process import Job
-from limeline_calibration.calibrate import apply, propose
-from limeline_calibration.line import marked
+from limeline_calibration.by_hand import ALL
+from limeline_calibration.calibrate import Proposal, apply, propose, undo
+from limeline_calibration.line import LineRecipe
 from limeline_calibration.sample import Sample
-from limeline_calibration.thresholds import Goal
 from limeline_calibration.whatif import what_if
 
 _REPLAYED = 20_000  # enough for a steady figure, and quick enough to follow a finger
 Rate = Annotated[float, Field(ge=1e-4, lt=0.5)]
 
 
-class WhatIfQuery(Change):
+class _Sensitivity(Change):
     rate: Rate
+    clear_by_hand: bool = False  # or else the thresholds that were set by hand stay
 
+    def propose(self, folder: Path) -> Proposal:
+        return propose(folder, Goal(self.rate), typed={ALL: None} if self.clear_by_hand else None)
+
+
+class WhatIfQuery(_Sensitivity):
     def make(self, line: Line) -> Answer:
-        proposal = propose(model_folder(line.reading), Goal(self.rate))
+        proposal = self.propose(model_folder(line.reading))
         with closing(Records()) as records:
             changes = what_if(records.replay(proposal.new, latest=_REPLAYED), proposal.new)
         return {
@@ -41,14 +47,13 @@ class WhatIfQuery(Change):
         }
 
 
-class Apply(Change):
-    rate: Rate
+class Apply(_Sensitivity):
     model: str  # the one that the operator was looking at
     let_pass: str | None = None  # the key of the known defects that they have agreed to
 
     def make(self, line: Line) -> Answer:
         folder = _folder_of(self.model, line)
-        return {"model": apply(propose(folder, Goal(self.rate)), self._confirm, marked(folder, "bad")).id}
+        return {"model": apply(self.propose(folder), self._confirm).id}
 
     def _confirm(self, passed: Sample) -> None:
         if (shown := would_pass(passed))["key"] != self.let_pass:
@@ -60,7 +65,8 @@ class RollBack(Change):
     model: str  # so that a second tap does not undo a second change
 
     def make(self, line: Line) -> Answer:
-        return {"model": roll_back(_folder_of(self.model, line)).id}
+        model, passed = undo(_folder_of(self.model, line))
+        return {"model": model.id, "passed": would_pass(passed) if passed else None}
 
 
 class Teach(Change):
@@ -73,13 +79,14 @@ class Teach(Change):
         live_view = watching(line)
         if live_view.pinned and self.recipe is not None:
             raise pinned_refusal()
-        typed = line_settings.read_line_settings().recipe if self.recipe is None else self.recipe
+        on = LineRecipe.of(live_view)
+        typed = on.recipe if self.recipe is None else self.recipe
         recipe = None if live_view.pinned else line_settings.clean_name(typed)
         if self.recipe is not None and recipe in line_settings.list_recipes():
             raise Refused(409, "recipe_exists", f"There is a recipe {recipe!r}. Choose another name, or switch to it.")
         folder = line_settings.make_recipe_folder(recipe) if recipe else live_view.folder
         switch_to = recipe if self.recipe else None
-        line.teaching.start(Job(folder=folder, fruit=self.fruit, marked=self.marked, switch_to=switch_to))
+        line.teaching.start(Job(folder=folder, fruit=self.fruit, marked=self.marked, on=on, switch_to=switch_to))
 
 
 class AnswerTeach(Change):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import select
 import signal
@@ -13,12 +14,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from limeline.errors import LimelineError
-from limeline.state.line_settings import switch_recipe
+from limeline.state.line_settings import read_line_settings, switch_recipe
 from limeline_app.terminal.logs import set_up_logs
 from limeline_app.web.fruit import would_pass
-from limeline_calibration import line
+from limeline_calibration.line import LineRecipe, next_fruit
 from limeline_calibration.sample import Sample
 
+log = logging.getLogger(__name__)
 YES, CANCEL = b"y", b"n"
 
 
@@ -26,6 +28,7 @@ class Job(BaseModel, frozen=True):
     folder: Path
     fruit: int
     marked: bool  # learn from the marked fruit too
+    on: LineRecipe  # when the operator vouched for the fruit
     switch_to: str | None  # the new recipe that the folder belongs to
 
 
@@ -84,16 +87,15 @@ class _Page:
 
 
 def _teach(job: Job, page: _Page) -> dict[str, Any]:
-    from limeline_trainer.teach import FEWEST_DEFECTS, TeachOptions, prepare, teach
+    from limeline_app.workflows.teaching import Teacher
 
-    prepare(TeachOptions(), job.folder)
-    sample = line.next_fruit(job.fruit, page.progress, page.cancelled)
+    teacher = Teacher(job.folder, fruit=job.fruit, learn_marks=job.marked, progress=page.progress, confirm=page.confirm)
+    sample = next_fruit(job.fruit, job.on, page.progress, page.cancelled)
     page.report(step="fitting")
-    defects, bad = line.marked(job.folder, "bad"), None
-    if job.marked:
-        sample += line.marked(job.folder, "good")
-        bad = defects if len(defects) >= FEWEST_DEFECTS else None
-    model = teach(sample, job.folder, TeachOptions(), page.progress, bad, page.confirm, defects)
-    if job.switch_to:
+    result = teacher.teach(sample)
+    if job.switch_to and read_line_settings().recipe == job.on.recipe:
         switch_recipe(job.switch_to)
-    return {"model": model.id, "fruit": len(sample), "rate": model.calibration.false_rejects.expected}
+    elif job.switch_to:
+        log.warning("Recipe %r is taught. The line stays on the one that was chosen meanwhile.", job.switch_to)
+    rate = result.model.calibration.false_rejects.expected
+    return {"model": result.model.id, "fruit": result.fruit, "rate": rate, "goal": str(result.goal)}

@@ -7,8 +7,10 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from limeline.errors import Fault, first_line
 from limeline_app.web.guard import Refused
 from limeline_app.web.teach_process import CANCEL, YES, Job
 
@@ -30,7 +32,10 @@ class Teaching:
     def start(self, job: Job) -> None:
         self.require_idle()
         command = sys.executable, "-c", _PROGRAM, job.model_dump_json()
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        try:
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        except OSError as error:
+            raise Fault(f"Cannot start the teach: {first_line(error)}. Check the box's memory.") from error
         self.progress = {"step": "preparing"}
         threading.Thread(target=self._follow, args=(self._process,), daemon=True).start()
 
@@ -51,11 +56,21 @@ class Teaching:
 
     def _follow(self, process: subprocess.Popen[bytes]) -> None:
         end = {"step": "failed", "error": "Teaching stopped without a result. Check the box's memory and the log."}
-        with process:
-            for report in map(json.loads, process.stdout or ()):
-                if report["step"] in _ENDS:
-                    end = report
-                else:
-                    self.progress = report
+        try:
+            with process:  # closing its input cancels it, should this thread be the one that fails
+                for report in _reports(process.stdout or ()):
+                    if report["step"] in _ENDS:
+                        end = report
+                    else:
+                        self.progress = report
+        finally:
+            self.progress = end
         log.info("Teaching %s. %s", end["step"], end.get("error") or end.get("model", ""), extra={"fields": end})
-        self.progress = end
+
+
+def _reports(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    """A library may print there too."""
+    for line in lines:
+        with contextlib.suppress(ValueError):
+            if isinstance(report := json.loads(line), dict) and "step" in report:
+                yield report

@@ -36,10 +36,10 @@ def sim_model_folder(sim: SimConfig, teach_now: bool, status_publisher: StatusPu
     folder = state_folder() / "sim" / hashlib.sha256(lesson.model_dump_json().encode()).hexdigest()[:12]
     if teach_now and not (folder / MANIFEST).exists():
         from limeline_app.workflows.gathering import Gatherer
-        from limeline_trainer.teach import TeachOptions, prepare, teach
+        from limeline_app.workflows.teaching import Teacher
 
         if status_publisher:
             status_publisher.set_state("teaching")
-        prepare(TeachOptions(), folder)
-        teach(Gatherer(progress=progress).from_recording(Simulator(lesson).recording), folder, progress=progress)
+        teacher = Teacher(folder, progress=progress)
+        teacher.teach(Gatherer(progress=progress).from_recording(Simulator(lesson).recording))
     return folder

@@ -3,7 +3,7 @@
 // The operator sets `wanted`, and the box sets `model`. Neither undoes the other: after a change to either,
 // the slider is drawn from both, and the outcome is asked for until it is that of both.
 
-import { $, action, ask, askToLetPass, explain, get, named, number, percent, post, say, tableRow, when } from "./page.js";
+import { $, action, ask, askToLetPass, element, explain, get, named, number, percent, post, say, tableRow, when } from "./page.js";
 import { showLimits } from "./scatter.js";
 
 let model = null;
@@ -12,10 +12,17 @@ let tried = null; // the model and rate whose outcome is on the page, which is t
 let asking = false;
 let lastAsked = 0, lastHeard = 0; // requests for the model, counted
 
+const goalText = element("p", { id: "goal", class: "help" });
+const keepByHand = element("input", { id: "keep-by-hand", type: "checkbox", checked: "" }), byHandText = element("span");
+const byHand = element("label", { id: "by-hand", class: "tick", hidden: "" }, keepByHand, byHandText);
+$("in-force").after(goalText, byHand);
+
 const rateText = (rate) => percent(rate, Math.round(rate * 1e4) % 10 ? 2 : 1);
+const picture = (src) => element("img", { src, alt: "" });
 const moved = () => wanted !== null && model?.rates.length > 0;
 const chosen = () => model.rates[nearest(wanted)];
-const current = (trial) => moved() && trial?.model === model && trial.rate === chosen();
+const current = (trial) => moved() && trial?.model === model && trial.rate === chosen() && trial.keep === keepByHand.checked;
+const request = (trial) => (trial.keep ? { rate: trial.rate } : { rate: trial.rate, clear_by_hand: true });
 
 function nearest(rate) {
   const gaps = model.rates.map((each) => Math.abs(each - rate));
@@ -41,13 +48,35 @@ function showModel(latest) {
   model = latest;
   const { expected, low, high } = model.false_rejects;
   $("in-force").textContent = say("in_force", { expected: percent(expected), low: percent(low), high: percent(high) });
+  showGoal(model.goal);
   $("roll-back").disabled = !model.can_roll_back;
   $("history").replaceChildren(...model.history.map((x) => tableRow(when(x.at), named("action", x.action), percent(x.rate))));
   clearOutcome();
 }
 
+function showGoal(goal) {
+  const limits = goal?.by_hand.map(describeLimit) ?? [];
+  goalText.textContent = goal ? describeRule(goal) : "";
+  byHandText.textContent = say("keep_by_hand", { limits: limits.join("; ") });
+  byHand.hidden = !limits.length;
+  if (!limits.length) keepByHand.checked = true;
+}
+
+function describeRule(goal) {
+  if (goal.rate) return say("goal_rate", { rate: rateText(goal.rate) });
+  if (goal.catch) return say("goal_catch", { catch: rateText(goal.catch) });
+  return goal.miss_cost ? say("goal_cost", { cost: goal.miss_cost }) : say("goal_min_max");
+}
+
+function describeLimit({ measure, side, threshold, carried_from }) {
+  const short = (value) => Number(value.toPrecision(5));
+  const limit = `${measure} ${side === 1 ? "≤" : "≥"} ${short(threshold)}`;
+  return carried_from === null ? limit : say("carried_from", { limit, typed: short(carried_from) });
+}
+
 function showNoModel(why) {
   model = null;
+  showGoal(null);
   $("slider").disabled = $("apply").disabled = $("roll-back").disabled = true;
   $("rate").value = "–";
   $("in-force").textContent = "";
@@ -84,10 +113,10 @@ function describe(outcome) {
 // One request at a time, and then another for wherever the finger and the model have got to.
 async function tryChosen() {
   if (asking || !moved() || current(tried)) return;
-  const trial = { model, rate: chosen() };
+  const trial = { model, rate: chosen(), keep: keepByHand.checked };
   asking = true;
   try {
-    const outcome = await post("/api/what-if", { rate: trial.rate });
+    const outcome = await post("/api/what-if", request(trial));
     if (moved() && trial.model === model) {
       tried = trial;
       $("what-if").textContent = describe(outcome);
@@ -111,6 +140,12 @@ $("slider").oninput = () => {
   tryChosen();
 };
 
+keepByHand.onchange = () => {
+  wanted ??= model.goal.rate ?? model.false_rejects.expected;
+  showSlider();
+  tryChosen();
+};
+
 // After a change of our own the slider shows what is in force, unless it has been moved again meanwhile.
 function settle(wantedBefore) {
   if (wanted === wantedBefore) {
@@ -122,7 +157,7 @@ function settle(wantedBefore) {
 }
 
 $("apply").onclick = action(async () => {
-  const change = { rate: tried.rate, model: model.model }, before = wanted;
+  const change = { ...request(tried), model: model.model }, before = wanted;
   try {
     await post("/api/apply", change);
   } catch (refusal) {
@@ -136,6 +171,8 @@ $("apply").onclick = action(async () => {
 $("roll-back").onclick = action(async () => {
   const change = { model: model.model }, before = wanted;
   if (!(await ask(say("ask_roll_back"), [["roll_back", "primary"]]))) return false;
-  await post("/api/roll-back", change);
-  return settle(before);
+  const { passed } = await post("/api/roll-back", change);
+  settle(before);
+  if (passed) await ask(say("rolled_back_passes", passed), [], passed.pictures.map(picture), "close");
+  return true;
 });
