@@ -111,6 +111,10 @@ class Status(Message):
     """How many the belt is divided into. Null until the first frame."""
     view_px: int | None = None
     """The picture's length along the belt, or that of `line.region`. Null until the belt is known."""
+    view_offset_px: float = 0.0
+    """How far the middle of that length is downstream of the picture's."""
+    fruit_px: float | None = None
+    """Across the usual fruit, as it was learnt with the belt."""
     fruit_needed: int | None = None
     """While `teaching`: how many more good fruit must pass."""
     learning: LearningStep | None = None

@@ -1,5 +1,6 @@
 """The sorter's core. Nothing in it depends on a clock or on timing, so a recording replays to the same decisions."""
 
+import contextlib
 import logging
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from limeline.capture.frame import Frame
 from limeline.config.vision import GradeConfig, LineConfig
+from limeline.crop.square import CROP_SHAPE
 from limeline.crop.watcher import Watcher
 from limeline.decide.sizing import hold_to_limits, size_up
 from limeline.decide.verdict import Judgement, judge, uninspected
@@ -56,13 +58,19 @@ class Pipeline:
     def fault(self) -> str | None:
         if self._engine_failed:
             return "engine_failed"
-        if self.watcher.trouble:
-            return self.watcher.trouble
+        if self.watcher.fault:
+            return self.watcher.fault
         return "frames_missed" if self.inspector and self.watcher.gaps.blind else None
 
     def step(self, frame: Frame) -> list[Outcome]:
         self.shape = frame.image.shape
+        if self._engine_failed:
+            self._try_engine()
         return self._decide(self.watcher.step(frame))
+
+    def wait(self, unseen_s: float) -> list[Outcome]:
+        """In place of `step`, while the source has had no frame fit to sort for that long."""
+        return self._decide(self.watcher.wait(unseen_s))
 
     def work_ahead(self) -> None:
         """Do what the last step's decisions did not wait for. Call it once they are published."""
@@ -73,6 +81,13 @@ class Pipeline:
     def finish(self) -> list[Outcome]:
         """A decision for each fruit still in view."""
         return self._decide(self.watcher.finish())
+
+    def _try_engine(self) -> None:
+        """On a blank crop: the fault has stopped the feed, so no fruit may come to show that it is over."""
+        with contextlib.suppress(Fault):
+            if self.inspector:
+                self.inspector.measure(np.zeros((1, *CROP_SHAPE), np.uint8))
+            self._engine_failed = False
 
     def _ahead(self, inspector: Inspector) -> Prefetch:
         """After a change of model, a fruit's earlier views are scored again."""

@@ -1,4 +1,4 @@
-"""What no real server can be made to do: a driver that never returns, and timestamps that stand still."""
+"""What no real server can be made to do: a driver that never returns."""
 
 import threading
 import time
@@ -9,7 +9,6 @@ import pytest
 from capture.cameras import belt_images, noisy
 from limeline.capture import live
 from limeline.capture.camera import Grab, ReadBack
-from limeline.capture.repeats import RepeatCheck
 from limeline.config.camera import CameraConfig
 from limeline.errors import Fault
 from support import wait_for
@@ -56,20 +55,3 @@ def test_a_driver_that_blocks_for_good_is_replaced(blocking):
 def test_a_driver_that_keeps_blocking_ends_the_process_before_its_threads_pile_up(blocking):
     with blocking(0) as source, pytest.raises(Fault, match="keeps hanging"):
         wait_for(lambda: source.read(0.02) and False)
-
-
-@pytest.mark.parametrize(("step", "frozen"), [(33, False), (0, True)])
-def test_a_repeated_picture_is_frozen_only_if_its_timestamps_stand_still(step, frozen):
-    check = RepeatCheck(frozen=False)
-    for number in range(55):
-        check.add(Grab(IMAGE, number * step), number / 30)
-    assert check.frozen == frozen
-
-
-def test_one_new_picture_after_reopening_does_not_thaw_a_camera():
-    check = RepeatCheck(frozen=True)
-    check.add(Grab(IMAGE), 0)
-    check.add(Grab(IMAGE), 0.1)
-    assert check.frozen
-    check.add(Grab(noisy(IMAGE)), 0.2)
-    assert not check.frozen

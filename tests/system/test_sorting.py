@@ -110,6 +110,7 @@ def test_the_status_stops_when_the_loop_does(endpoint):
 
     publisher = Publisher(endpoint)
     status_publisher = StatusPublisher(publisher)
+    status_publisher.start()
     with Listener(endpoint) as listener:
         wait_for(lambda: listener.status)
         status_publisher.alive(0.1)

@@ -34,16 +34,17 @@ def test_short_gaps_are_bridged(small_belt, inspector):
 def test_fruit_that_lose_views_are_not_accepted(small_belt, inspector):
     decisions, faults = sort_with_gaps(small_belt, inspector, [*range(60), *range(60, 180, CROSSING // 3 + 2)])
     short = [decision for decision in decisions if decision.views < VIEWS]
-    assert len(short) > 30 and all(decision.eject for decision in short) and not faults
+    assert len(short) > 30 and all(decision.eject for decision in short)
+    assert set(faults.values()) == {"frames_missed"} and max(faults) > 160
     assert "frames_missed" in {decision.reason for decision in short}
 
 
 def test_fruit_that_came_unseen_after_a_stop_are_not_taken_for_those_that_stood_there(small_belt):
     simulator, watcher = Simulator(SimConfig(**SMALL_BELT)), Watcher(small_belt)
-    shown = [*range(60), *[60] * 15, *[None] * 90, *[60] * 15, *range(60, 100)]
+    shown = [*range(60), *[60] * 15, *[None] * 90, *[160] * 15, *range(160, 200)]
     frames = [Frame(index, index / 30, simulator.image(n)) for index, n in enumerate(shown) if n is not None]
     passed = [(fruit.sighting.frame > 160, fruit) for fruit in watcher.watch(frames)]
-    in_view = len(small_belt.detect(simulator.image(60)))
+    in_view = len(small_belt.detect(simulator.image(160)))
     later = len(list(Watcher(small_belt).watch(frames[75:])))
     assert sum(after for after, _ in passed) == later > in_view
 

@@ -6,6 +6,7 @@ import time
 import uuid
 
 from limeline.bus.sockets import Publisher
+from limeline.errors import Fault
 from limeline.messages import Alarm, Decision, State, Status, Verdict
 
 log = logging.getLogger(__name__)
@@ -20,11 +21,20 @@ class StatusPublisher:
         self._alive_until_s = float("inf")  # starting up has no loop to watch
         self._lock = threading.RLock()  # keeps a status's `seq` behind the decisions that it counts
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._beat, daemon=True)
+        self._thread = threading.Thread(target=self._keep_beating, daemon=True)
+
+    def start(self) -> None:
+        """From now on a thread calls `beat`."""
         self._thread.start()
+
+    def beat(self) -> None:
+        if time.monotonic() < self._alive_until_s:
+            self._send_status()
 
     def alive(self, for_s: float) -> None:
         """The loop has come round, and should again within this time."""
+        if self._thread.ident and not self._thread.is_alive():
+            raise Fault("The status can no longer be sent. Start edge-run again, and report its log.")
         self._alive_until_s = time.monotonic() + for_s
 
     def update(self, **fields: object) -> None:
@@ -54,17 +64,17 @@ class StatusPublisher:
 
     def close(self) -> None:
         self._closed.set()
-        self._thread.join()
+        if self._thread.ident:
+            self._thread.join()
         self._send_status()
 
     def _send_status(self) -> None:
         with self._lock:
             self._publisher.send(self.status.model_copy(update={"published_at": time.time()}))
 
-    def _beat(self) -> None:
+    def _keep_beating(self) -> None:
         while not self._closed.wait(_PERIOD_S):
-            if time.monotonic() < self._alive_until_s:
-                self._send_status()
+            self.beat()
 
 
 _VERDICTS: tuple[Verdict, ...] = ("accept", "reject", "uninspected")

@@ -19,6 +19,8 @@ class Grab(NamedTuple):
     image: np.ndarray
     stamp: float | None = None
     """The stream's own time, given only where its codec may repeat the picture of a still scene."""
+    key: bool = False
+    """Such a codec has coded this picture afresh, noise and all."""
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,18 @@ class Frame:
 class Source(Protocol):
     dropped: int
     ended: bool
-    withheld: Frame | None
-    """The last frame, if it was unfit to sort. It shows the operator what is wrong."""
+
+    @property
+    def withheld(self) -> Frame | None:
+        """The last frame, if it was unfit to sort. It shows the operator what is wrong."""
 
     @property
     def fault(self) -> str | None:
         """A word for why no frames are handed over. docs/cameras.md lists them."""
+
+    @property
+    def blind_s(self) -> float:
+        """How long it is since a frame was handed over, on the source's own clock."""
 
     def read(self, timeout_s: float) -> Frame | None:
         """The next frame, or None if there is none in that time."""

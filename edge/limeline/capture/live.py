@@ -5,13 +5,9 @@ import threading
 import time
 from collections.abc import Callable
 
-import cv2
-import numpy as np
-
-from limeline.capture.camera import Camera
+from limeline.capture.camera import Camera, Grab
 from limeline.capture.frame import Frame, check_frame_size
-from limeline.capture.light import LightCheck
-from limeline.capture.repeats import RepeatCheck
+from limeline.capture.gate import Gate
 from limeline.config.camera import CameraConfig
 from limeline.errors import Fault, InputError
 from limeline.process.outage import Outage
@@ -21,6 +17,7 @@ _FIRST_FRAME_S = 2.0
 _RETRY_S = 0.5
 _BLOCKED_S = 3.0  # past every driver's own timeout
 _MOST_BLOCKED = 3
+_REOPEN_S, _REOPEN_CODED_S = 1.0, 10.0  # a frozen camera; a codec needs some key frames to show life
 CAUSES = {
     "camera_lost": "it has gone",
     "camera_hung": "it sends no pictures",
@@ -36,33 +33,33 @@ class LiveSource:
 
     def __init__(self, name: str, camera: Camera, reopen: Callable[[], Camera], config: CameraConfig) -> None:
         self.dropped = 0
-        self.withheld: Frame | None = None
         self.read_back = camera.read_back
-        self._name, self._reopen, self._silence_s = name, reopen, config.silence_ms / 1000
-        self._light = LightCheck(config)
+        self._name, self._reopen, self._blocked_s = name, reopen, config.silence_ms / 1000 + _BLOCKED_S
+        self._gate = Gate(config, time.monotonic())
         self._outage = Outage(f"camera {name}", "Check its cable and its power")
-        self._trouble: str | None = "camera_hung"
         self._error: Exception | None = None
         self._newest: Frame | None = None
         self._shape: tuple[int, ...] | None = None
-        self._count = 0
-        self._frozen = self._read_any = False
-        self._heard_s = time.monotonic()
+        self._read_any = False
         self._camera: Camera | None = None
         self._arrived = threading.Condition()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._supervise, args=(camera,), daemon=True)
         self._thread.start()
         with self._arrived:  # or every start would begin with a fault
-            self._arrived.wait_for(lambda: self._count or self._error, _FIRST_FRAME_S)
+            self._arrived.wait_for(lambda: self._gate.count or self._error, _FIRST_FRAME_S)
 
     @property
     def fault(self) -> str | None:
-        if self._trouble is None and time.monotonic() - self._heard_s > self._silence_s:
-            return "camera_hung"
-        if self._trouble == "camera_frozen":  # a black picture has no noise either
-            return self._light.fault or self._trouble
-        return self._trouble or self._light.fault
+        return self._gate.fault(time.monotonic())
+
+    @property
+    def blind_s(self) -> float:
+        return self._gate.blind_s(time.monotonic())
+
+    @property
+    def withheld(self) -> Frame | None:
+        return self._gate.withheld
 
     def read(self, timeout_s: float) -> Frame | None:
         with self._arrived:
@@ -83,7 +80,7 @@ class LiveSource:
             self._camera, opened_s = camera, time.monotonic()
             reader = threading.Thread(target=self._capture, args=(camera,), daemon=True)
             reader.start()
-            while reader.is_alive() and time.monotonic() - max(opened_s, self._heard_s) < self._silence_s + _BLOCKED_S:
+            while reader.is_alive() and time.monotonic() - max(opened_s, self._gate.heard_s) < self._blocked_s:
                 reader.join(0.1)
             if reader.is_alive():
                 self._report("camera_hung")
@@ -119,8 +116,9 @@ class LiveSource:
 
     def _follow(self, camera: Camera) -> str | None:
         """Offer this connection's pictures for as long as it is of use."""
-        repeats = RepeatCheck(self._frozen)
-        while not (self._closed.is_set() or repeats.stuck):
+        self._gate.repeats.connect()
+        well_s = time.monotonic()
+        while not self._closed.is_set():
             shot, now_s = camera.grab(), time.monotonic()
             if camera is not self._camera:
                 break
@@ -131,28 +129,27 @@ class LiveSource:
                 self._shape = shot.image.shape
             if shot.image.shape != self._shape:  # lanes, scale and the belt model are all in pixels
                 return "camera_resized"
-            repeats.add(shot, now_s)
-            self._frozen = repeats.frozen
-            self._offer(Frame(self._count, now_s, _as_bgr(shot.image), time.time()), repeats.frozen)
+            self._offer(shot, now_s)
+            if not self._gate.repeats.frozen:
+                well_s = now_s
+            elif now_s - well_s > (_REOPEN_S if shot.stamp is None else _REOPEN_CODED_S):
+                break
         return None
 
-    def _offer(self, frame: Frame, frozen: bool) -> None:
-        fit = self._light.passes(frame) and not frozen
+    def _offer(self, shot: Grab, now_s: float) -> None:
         with self._arrived:
-            self._count, self._heard_s = self._count + 1, frame.time_s
-            self._trouble, self.withheld = "camera_frozen" if frozen else None, None if fit else frame
-            if fit:
+            if frame := self._gate.admit(shot, now_s, time.time()):
                 self.dropped += self._newest is not None and self._read_any  # not while the model loads
                 self._newest = frame
             self._arrived.notify()
-        if not frozen:
+        if not self._gate.repeats.frozen:
             self._outage.end()
-        elif not self._light.fault:
+        elif not self._gate.light.fault:
             self._report("camera_frozen")
 
     def _report(self, trouble: str) -> None:
         with self._arrived:
-            self._trouble = trouble
+            self._gate.trouble = trouble
         self._outage.begin(CAUSES[trouble])
 
     def _fail(self, error: Exception) -> None:
@@ -160,9 +157,3 @@ class LiveSource:
             self._error = error
             self._closed.set()
             self._arrived.notify()
-
-
-def _as_bgr(image: np.ndarray) -> np.ndarray:
-    if image.ndim == 2:
-        return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
-    return cv2.cvtColor(image, cv2.COLOR_BGRA2BGR) if image.shape[2] == 4 else image

@@ -13,6 +13,7 @@ from limeline.errors import InputError
 _OPEN_MS = 5000
 # Each thread of the decoder holds a frame back, and by default there is one for each core.
 _THREADS = [cv2.CAP_PROP_N_THREADS, 2] if hasattr(cv2, "CAP_PROP_N_THREADS") else []
+_FRAME_TYPE = 69  # CAP_PROP_FRAME_TYPE, which an older system OpenCV lacks, and reads as 0
 # These send "no change" for a still scene, and so remove the noise that shows a sensor to be alive.
 _REPEATING_CODECS = {"h264", "avc1", "hevc", "h265", "hev1", "hvc1", "fmp4", "mp4v", "mpg2", "vp80", "vp90", "av01"}
 
@@ -37,7 +38,9 @@ class OpenCvCamera:
         # On a timeout FFmpeg gives up the old pictures that its decoder still holds, as if they were new.
         if not readable or image is None or time.monotonic() - asked_s >= self._timeout_s:
             return None
-        return Grab(image, self.video.get(cv2.CAP_PROP_POS_MSEC) if self._repeats else None)
+        if not self._repeats:
+            return Grab(image)
+        return Grab(image, self.video.get(cv2.CAP_PROP_POS_MSEC), self.video.get(_FRAME_TYPE) == ord("I"))
 
     def close(self) -> None:
         self.video.release()

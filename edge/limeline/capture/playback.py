@@ -33,6 +33,10 @@ class Playback:
     def fault(self) -> str | None:
         return self._light.fault
 
+    @property
+    def blind_s(self) -> float:
+        return self.withheld.time_s - self._light.good_s if self.withheld else 0.0
+
     def read(self, timeout_s: float) -> Frame | None:
         frame = self._next or self._take(timeout_s)
         if frame is None:

@@ -1,10 +1,12 @@
 """From frames to fruit with their crops: segment, track, crop. Sorting and teaching both use this."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from limeline.capture.frame import Frame
+from limeline.capture.light import FLICKER_S
 from limeline.capture.region import cut_to_region
 from limeline.config.vision import Region, SegmenterName
 from limeline.crop.cropper import Cropper
@@ -17,10 +19,13 @@ from limeline.segment.scene import SceneMeter
 from limeline.track.belt_marks import BeltMarks
 from limeline.track.frame_gaps import FrameGaps
 from limeline.track.fruit import Fruit
+from limeline.track.gap_bridge import GapBridge
 from limeline.track.odometer import Odometer
 from limeline.track.passage import Passage
 from limeline.track.tracker import Tracker
 from limeline.track.views import is_needless
+
+_PATIENCE_S = 1.0
 
 
 class Watcher:
@@ -35,18 +40,23 @@ class Watcher:
         self.passage, self.cropper = Passage(self.odometer), Cropper(segmenter, self.scene)
         self.last: Frame | None = None  # the last frame followed, cut to the region
         self._tracker = Tracker(belt.facts, self.odometer)
+        self._bridge = GapBridge(self._tracker, self.passage, self.odometer, self.gaps)
         self._region, self._stages = region, stages or StageTimer()
-        self._check = BeltCheck(belt.belt)
+        self._check, self._unseen_s = BeltCheck(belt.belt), 0.0
         self.use(belt)
 
     @property
     def trouble(self) -> Trouble | None:
         return self._check.trouble
 
+    @property
+    def fault(self) -> Trouble | None:
+        """The trouble, unless it may yet be a flicker."""
+        return self.trouble if self._unseen_s > FLICKER_S else None
+
     def use(self, belt: BeltModel) -> None:
         """From the next frame on. The fruit in view go on with it, unless the last one had lost sight of them."""
-        if self.trouble:
-            self._tracker.forget()
+        self._stranger = self.trouble is not None  # to the fruit that the last one lost
         self.belt, self._tracker.facts = belt, belt.facts
         self._check, self._marks = BeltCheck(belt.belt), BeltMarks(belt.facts)
         self.odometer.set_course(belt.facts)
@@ -80,10 +90,11 @@ class Watcher:
             seen = glance(frame.image, detections, facts.fruit_px)
             self._check.see(seen, frame.time_s)
         if self.trouble:
-            return self.finish()
+            self._unseen_s = frame.time_s - self.last.time_s if self.last else math.inf
+            return self.wait(self._unseen_s)
         with self._stages("track"):
             self.scene.add(seen, frame.time_s)
-            lost = self._bridge_gap(frame)
+            lost = self._bridge_gap(frame, detections)
             left = self._tracker.update(detections, frame.time_s, self._marks_moved(frame, detections))
             due = self.passage.attend(self._tracker, left.riders, frame)
             rode = [fruit.sighting.detection for fruit in due.decisions if fruit.views]
@@ -93,8 +104,13 @@ class Watcher:
             self.cropper.take(due.views, frame)
         return lost + due.decisions
 
+    def wait(self, unseen_s: float) -> list[Fruit]:
+        """While no frame is fit to follow. Fruit that stand, or have not gone far, may yet get their views."""
+        moved_px = abs(self.odometer.speed_px_s) * _PATIENCE_S
+        return self.finish() if unseen_s > _PATIENCE_S and moved_px > self.belt.facts.fruit_px / 2 else []
+
     def finish(self) -> list[Fruit]:
-        """The frames have ended or broken off. The fruit in view are known again if frames soon come back."""
+        """The frames have ended or broken off. The fruit in view are known again if frames come back."""
         list(self.cropper.cut_early_views())
         return self.passage.end(self._tracker.tracks)
 
@@ -107,20 +123,15 @@ class Watcher:
         step_px = abs(odometer.speed_px_s) * gap_s
         return is_needless(gap_s, step_px, facts.fruit_px, facts.frame_px[odometer.axis], self._tracker.steady)
 
-    def _bridge_gap(self, frame: Frame) -> list[Fruit]:
+    def _bridge_gap(self, frame: Frame, detections: list[Detection]) -> list[Fruit]:
         """The fruit that a gap before this frame has put beyond following."""
-        view_px = self.belt.facts.frame_px[self.odometer.axis]
-        self.gaps.add(frame.time_s, self.odometer.speed_px_s / view_px)
-        if self.gaps.costs_views:
-            for fruit in self.passage.fruit.values():
-                fruit.lost_sight = True
-        # A belt that stood may have run meanwhile. A fruit that is judged twice is better than one taken for another.
-        unseen_s = frame.time_s - self.last.time_s if self.last else 0.0
-        if not (self.gaps.loses_track or unseen_s * self.belt.facts.course.speed_px_s > view_px):
+        self.gaps.add(frame.time_s, self.odometer.speed_px_s / self.belt.facts.frame_px[self.odometer.axis])
+        stranger, self._stranger = self._stranger, False
+        if self.last is None:
             return []
-        lost = self.finish()
-        self._tracker.forget()
-        return lost
+        if stranger or self.gaps.broken:
+            self._marks.skip()
+        return self._bridge.give_up() if stranger else self._bridge.cross(self.last, frame, detections)
 
     def _marks_moved(self, frame: Frame, detections: list[Detection]) -> float | None:
         if self.last is None or not self.odometer.settled or self._tracker.has_witness:

@@ -1,5 +1,6 @@
 """The vision loop: frames from a source, through the pipeline, onto the bus."""
 
+import logging
 import threading
 import time
 from collections import defaultdict
@@ -10,15 +11,18 @@ import numpy as np
 
 from limeline.bus.status_publisher import StatusPublisher
 from limeline.capture.frame import Frame, Source
+from limeline.capture.light import PROBLEMS
 from limeline.config.load import Config
 from limeline.errors import LimelineError
 from limeline.messages import State
 from limeline.pipeline import Outcome, Pipeline
+from limeline.process import threads
 from limeline.process.stage_timer import StageTimer
 from limeline.process.watchdog import Watchdog
 from limeline.records.recorder import Recorder
 from limeline.runtime.annotate import Annotation
 from limeline.runtime.annotated_video import AnnotatedVideo
+from limeline.runtime.belt_fields import belt_fields
 from limeline.runtime.belt_keeper import BeltKeeper
 from limeline.runtime.drift import Drift
 from limeline.runtime.line_in_force import LineInForce
@@ -36,6 +40,7 @@ from limeline.state.live_requests import (
 from limeline.track.lanes import lane_edges
 from limeline.track.odometer import Odometer
 
+log = logging.getLogger(__name__)
 _POLL_S = 0.02
 _STEP_LIMIT_S = {"belt": 0.25, "rembg": 4.5}  # a step that takes longer silences the status
 
@@ -79,8 +84,8 @@ class Service:
                     self._step(frame)
                 else:
                     self._show(source.withheld, sorted_now=False)
-                    if source.fault:
-                        self._finish()
+                    if source.fault and self.pipeline:
+                        self._publish(self.pipeline.wait(source.blind_s), self.pipeline)
                 self._preview.offer(self._snapshot)
         except LimelineError:
             self._finish()
@@ -104,7 +109,6 @@ class Service:
             lot=settings.lot,
             mm_per_px=self._in_force.line.mm_per_px,
             lanes=self._in_force.lanes,
-            view_px=belt.facts.frame_px[belt.facts.course.axis] if belt else None,
         )
         if belt:
             self._sort(frame, self._pipeline_on(belt))
@@ -125,16 +129,13 @@ class Service:
 
     def _sort(self, frame: Frame, pipeline: Pipeline) -> None:
         outcomes = pipeline.step(frame)
-        odometer, followed = pipeline.watcher.odometer, pipeline.watcher.last
         self._status_publisher.update(
-            captured_at=(followed or frame).captured_at,
-            travel_px=round(odometer.travel_px, 1),
-            epoch=odometer.epoch,
-            speed_px_s=round(odometer.speed_px_s, 1),
-            speed_measured=odometer.measured,
             stage_seconds={stage: round(seconds, 4) for stage, seconds in self._seconds.items()},
             drift=self._drift.figures if self._drift else {},
+            **belt_fields(pipeline.watcher, pipeline.line, frame.image.shape),
         )
+        if self._status_publisher.status.state != "running":
+            self._report_state()  # or the first decisions after a fault would not be acted on
         self._publish(outcomes, pipeline)
         pipeline.work_ahead()
 
@@ -173,12 +174,9 @@ class Service:
 
     def _report_state(self) -> None:
         publisher, inspector, keeper = self._status_publisher, self._reloader.setup.inspector, self._keeper
-        publisher.set_alarms(
-            self._reloader.alarms
-            | self._recorder.alarms
-            | keeper.alarms
-            | (self._drift.alarms if self._drift else set())
-        )
+        alarms = self._reloader.alarms | self._recorder.alarms | keeper.alarms
+        alarms |= self._drift.alarms if self._drift else set()
+        publisher.set_alarms(alarms | {"thread_failed"} if threads.died else alarms)
         state, reason = self._state()
         needs_fruit = keeper.needs_fruit or reason == "collecting" or (state == "untaught" and COLLECTING.asked())
         publisher.update(
@@ -188,6 +186,8 @@ class Service:
         )
         if state == "running" != publisher.status.state:
             stop_learning_feed()
+        if reason in PROBLEMS and reason != publisher.status.reason:
+            log.warning("%s", PROBLEMS[reason])
         publisher.set_state(state, reason)
 
     def _state(self) -> tuple[State, str | None]:
@@ -201,7 +201,9 @@ class Service:
             return "fault", self._in_force.fault
         if self.teaching:
             return "teaching", self.teaching
-        return "running" if self._reloader.setup.inspector else "untaught", None
+        if not self._reloader.setup.inspector:
+            return "untaught", None
+        return "running" if self.pipeline and self.pipeline.watcher.last else "starting", None
 
     def _annotations(self) -> list[Annotation]:
         if not (self.pipeline and self._keeper.model):

@@ -9,9 +9,10 @@ import numpy as np
 
 from limeline.segment.belt import Belt
 from limeline.segment.detection import Detection
-from limeline.segment.look import Glance, Look
+from limeline.segment.look import Glance, Look, Obstruction
 
-Trouble = Literal["view_blocked", "belt_changed"]
+Trouble = Obstruction | Literal["belt_changed"]
+BAD_LIGHT = "dark", "glare"  # in which no belt should be learnt
 # Shares of the belt that look strange.
 _BLOCKED, _CHANGED, _MAYBE_MOVED, _AS_NEW = 0.5, 0.3, 0.02, 0.012
 _BLOCKED_THROUGHOUT, _CHANGED_THROUGHOUT = 0.6, 0.1
@@ -35,7 +36,10 @@ class BeltCheck:
     def see(self, seen: Glance, time_s: float) -> None:
         strange = self._look.strange_share(seen)
         throughout = self._look.strange_throughout(seen) if strange > _MAYBE_MOVED else 0.0
-        blocked = strange > _BLOCKED or throughout > _BLOCKED_THROUGHOUT
+        obstruction = self._look.bad_light(seen)
+        if not obstruction and (strange > _BLOCKED or throughout > _BLOCKED_THROUGHOUT or self._look.is_blank(seen)):
+            obstruction = "covered" if seen.is_plain else "view_blocked"
+        blocked = obstruction is not None
         weight = 0.0 if blocked else min(1.0, (time_s - self._time_s) / _SMOOTHING_S)
         self._throughout += weight * (throughout - self._throughout)
         self._time_s = time_s
@@ -46,7 +50,7 @@ class BeltCheck:
         if not (blocked or self._moved or strange > _CHANGED or self._throughout > _CHANGED_THROUGHOUT):
             self._well_s = time_s
         changed = self._given_up or time_s - self._well_s > _PATIENCE_S
-        self.trouble = "view_blocked" if blocked else "belt_changed" if changed else None
+        self.trouble = obstruction or ("belt_changed" if changed else None)
 
     def count(self, rode: list[Detection], strays: int, off_course: bool) -> None:
         """Objects that were followed through the view, and how many crossed it some other way, and if all now do."""

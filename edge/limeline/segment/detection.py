@@ -1,7 +1,7 @@
 """What the belt model finds in one frame."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -36,6 +36,16 @@ class Detection:
     @property
     def whole(self) -> bool:
         return not any(self.cut)
+
+    def completed(self, axis: int, usual_px: float) -> "Detection":
+        """With the place and length that it has if it is a usual fruit, of which one end of the view cuts a part."""
+        low_cut, high_cut = self.cut[axis], self.cut[2 + axis]
+        box, centre = list(self.box), list(self.centre)
+        if low_cut == high_cut or box[2 + axis] - box[axis] >= usual_px:
+            return self
+        centre[axis] = box[2 + axis] - usual_px / 2 if low_cut else box[axis] + usual_px / 2
+        box[axis], box[2 + axis] = centre[axis] - usual_px / 2, centre[axis] + usual_px / 2
+        return replace(self, box=tuple(box), centre=tuple(centre))  # type: ignore[arg-type]
 
     @functools.cached_property
     def outline(self) -> np.ndarray:

@@ -2,10 +2,12 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
 
+from limeline.capture.picture import clipping
 from limeline.segment.belt import Belt
 from limeline.segment.colour import relit
 from limeline.segment.detection import Detection
@@ -19,6 +21,9 @@ _LEAST_BARE = 0.25
 _MARGIN_SHARE, _MARGIN_LEVELS = 0.12, 12
 _BESIDE = 1.2  # diameters beside the objects' path, which take in the rails
 _SHIFTS = (-24, -16, -11, -7, -4, -2, 0, 2, 4, 7, 11, 16, 24)
+_DARKER, _BRIGHTER, _DIM_LEVEL, _NEARLY_ALL = 0.35, 1.5, 48, 0.8
+_NO_DETAIL, _CLEAR_DETAIL = 6, 18  # levels
+Obstruction = Literal["dark", "glare", "covered", "view_blocked"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,10 @@ class Glance:
 
     image: np.ndarray
     bare: np.ndarray
+
+    @property
+    def is_plain(self) -> bool:
+        return _detail(self.image) < _NO_DETAIL
 
 
 def glance(image: np.ndarray, detections: list[Detection], fruit_px: float) -> Glance:
@@ -65,6 +74,10 @@ class Look:
         darkest, self._mean, brightest = belt.look
         self._low = cv2.subtract(cv2.convertScaleAbs(darkest, alpha=1 - _MARGIN_SHARE), (_MARGIN_LEVELS,) * 4)
         self._high = cv2.convertScaleAbs(brightest, alpha=1 + _MARGIN_SHARE, beta=_MARGIN_LEVELS)
+        grey = cv2.cvtColor(self._mean, cv2.COLOR_BGR2GRAY)
+        self._dark = np.minimum(cv2.convertScaleAbs(grey, alpha=_DARKER), _DIM_LEVEL)
+        self._bright = cv2.convertScaleAbs(grey, alpha=_BRIGHTER)
+        self._has_rails = _detail(self._mean) > _CLEAR_DETAIL
         beside = _BESIDE * belt.facts.fruit_px * np.array([-1, -1, 1, 1])
         scale = len(darkest) / belt.facts.frame_px[1]
         left, top, right, bottom = np.maximum((belt.facts.path + beside) * scale, 0).astype(int)
@@ -82,6 +95,19 @@ class Look:
             np.count_nonzero(x) / max(np.count_nonzero(bare), _LEAST_BARE * bare.size, 1) for x, bare in quarters
         )[1]
 
+    def is_blank(self, seen: Glance) -> bool:
+        """Whether the belt's rails and edges have all gone, as behind a cover that has the belt's own colour."""
+        return self._has_rails and bool(seen.bare.all()) and seen.is_plain
+
+    def bad_light(self, seen: Glance) -> Obstruction | None:
+        """Whether nearly all the picture is far darker or brighter than the belt was. Fruit leave a fifth bare."""
+        grey = cv2.cvtColor(seen.image, cv2.COLOR_BGR2GRAY)
+        if np.count_nonzero(grey < self._dark) > _NEARLY_ALL * grey.size:
+            return "dark"
+        if np.count_nonzero(grey > self._bright) > _NEARLY_ALL * grey.size and clipping(seen.image) > 0.5:
+            return "glare"
+        return None
+
     def has_moved(self, seen: Glance) -> bool:
         """Whether a shift of the picture explains most of what is strange."""
         image, size = relit(seen.image, self._mean), seen.bare.shape[::-1]
@@ -98,3 +124,9 @@ class Look:
 
     def _strange(self, image: np.ndarray, bare: np.ndarray) -> np.ndarray:
         return (~cv2.inRange(image, self._low, self._high) & bare)[self._zone]
+
+
+def _detail(image: np.ndarray) -> float:
+    """The strongest edge, at a scale that has no noise."""
+    cells = cv2.resize(image, (32, 18), interpolation=cv2.INTER_AREA)
+    return cv2.norm(cells, cv2.blur(cells, (3, 3)), cv2.NORM_INF)

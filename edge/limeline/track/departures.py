@@ -23,13 +23,10 @@ def find_departures(tracks: list[Track], facts: BeltFacts, sign: int) -> Departu
     axis, visible, found = facts.course.axis, facts.visible, Departures()
     view_px = visible[2 + axis] - visible[axis]
     for track in tracks:
-        before_entry_px, past_exit_px = (visible[axis] - track.box[2 + axis], track.box[axis] - visible[2 + axis])[
-            ::sign
-        ]
-        off_side = track.box[3 - axis] < 0 or track.box[1 - axis] > facts.frame_px[1 - axis]
+        before_entry_px = visible[axis] - track.box[2 + axis] if sign > 0 else track.box[axis] - visible[2 + axis]
         if track.seen:
             found.kept.append(track)
-        elif track.rides and (off_side or past_exit_px >= 0):
+        elif track.rides and has_left(track, facts, sign):
             found.riders.append(track)
         elif before_entry_px < view_px if track.rides else track.unseen_s < _PATIENCE_S:
             found.kept.append(track)
@@ -37,6 +34,13 @@ def find_departures(tracks: list[Track], facts: BeltFacts, sign: int) -> Departu
             crossed_px = math.dist(track.first_centre, track.centre)
             found.strays += crossed_px > max(_CROSSED * facts.fruit_px, min(facts.frame_px) / 2)
     return found
+
+
+def has_left(track: Track, facts: BeltFacts, sign: int) -> bool:
+    """Downstream, or at a side."""
+    axis, visible = facts.course.axis, facts.visible
+    past_exit = track.box[axis] >= visible[2 + axis] if sign > 0 else track.box[2 + axis] <= visible[axis]
+    return past_exit or track.box[3 - axis] < 0 or track.box[1 - axis] > facts.frame_px[1 - axis]
 
 
 def without_doubles(tracks: list[Track], overlaps: Overlaps, pairs: dict[int, int], facts: BeltFacts) -> list[Track]:

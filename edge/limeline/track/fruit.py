@@ -16,6 +16,7 @@ from limeline.track.views import VIEWS
 
 _WITHDRAWN = 0.7  # diameters; what neither came in nor goes out with the belt was a hand
 _SEEN_SHARE = 0.25  # of its way through the view; what shows for less, and is never whole twice, was a flicker
+_UNVIEWED = 0.45  # of its path. In half of it, a rolling fruit shows a side that no other view has.
 
 
 class Stage(Enum):
@@ -56,7 +57,8 @@ class Fruit:
     areas_px: list[float] = field(default_factory=list)  # of each view
     clumped: bool = False  # as it was last seen
     glimpsed: bool = False  # its one view may lack a sliver of it, and so can only reject it
-    lost_sight: bool = False  # frames went missing for long while it was in view
+    lost_sight: bool = False  # the belt ran unseen while it was in view
+    unviewed: float = 0.0  # the longest stretch of its path with no view, as a share
     decision: Decision | None = None
 
     @property
@@ -86,6 +88,6 @@ class Fruit:
             return Ending.CLUMP
         if self.glimpsed or not self.views:
             return Ending.NEVER_WHOLE
-        if self.views == VIEWS:
-            return Ending.VIEWED
-        return Ending.FRAMES_MISSED if self.lost_sight else Ending.SHORT_OF_VIEWS
+        if self.lost_sight and (self.views < VIEWS or self.unviewed > _UNVIEWED):
+            return Ending.FRAMES_MISSED
+        return Ending.VIEWED if self.views == VIEWS else Ending.SHORT_OF_VIEWS

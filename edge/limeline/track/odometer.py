@@ -8,6 +8,7 @@ from limeline.segment.belt import BeltFacts
 _DIRECTIONS: tuple[tuple[Direction, Direction], ...] = (("right", "left"), ("down", "up"))
 _SPEED_OVER_S = 0.045  # longer would be steadier, but would lag when the belt brakes
 _COAST_OVER_S = 0.3
+_CREEP = 0.4  # of the usual speed
 
 
 class Odometer:
@@ -16,8 +17,12 @@ class Odometer:
         self.settled = False  # the belt has run far enough to be sure of its direction
         self.measured = False  # something showed its last move. Else it is taken to keep its speed.
         self.travel_px = self.speed_px_s = 0.0
+        self.step_px = 0.0  # between the last two frames that had no gap between them
         self.epoch = 0  # rises whenever travel was lost
-        self._view_px = 1.0
+        self.speed_unknown = False  # for the one frame after a gap in which it changed
+        self._adrift = True  # nothing has shown the belt's motion since the start, or since travel was lost
+        self._furthest_px = 0.0
+        self._view_px = self._usual_px_s = 1.0
         self._evidence_px = 0.0  # travel along the axis, but no more than a view of it
         self._lately: deque[tuple[float, float]] = deque()  # time and travel
 
@@ -35,9 +40,14 @@ class Odometer:
         """Over belt that has been through the view."""
         return self.measured and self.speed_px_s < 0 and self.sign * self._evidence_px > self._view_px / 8
 
+    @property
+    def backed_px(self) -> float:
+        """How far the belt is behind the furthest that it has been."""
+        return self._furthest_px - self.travel_px
+
     def set_course(self, facts: BeltFacts) -> None:
         """The travel goes on from where it was."""
-        self._view_px = facts.frame_px[facts.course.axis]
+        self._view_px, self._usual_px_s = facts.frame_px[facts.course.axis], facts.course.speed_px_s
         if not self.settled or facts.course.axis != self.axis:
             self.axis, self.sign, self.settled, self._evidence_px = facts.course.axis, facts.course.sign, False, 0.0
 
@@ -46,20 +56,44 @@ class Odometer:
         if moved_px is None and self.measured:
             self.speed_px_s = self._speed_over(_COAST_OVER_S if self._is_steady() else _SPEED_OVER_S)
         self.measured = moved_px is not None
+        self.speed_unknown &= not self._lately
+        if moved_px and self._adrift:
+            self.lose_travel()  # it may have been running for a while
+            self._adrift = False
         if moved_px is None:
             self.travel_px += self.speed_px_s * (time_s - self._lately[-1][0]) if self._lately else 0.0
         else:
             self._evidence_px = max(-self._view_px, min(self._view_px, self._evidence_px + moved_px))
-            sure = abs(self._evidence_px) > self._view_px / 8
-            if self.sign * self._evidence_px < (0 if self.settled else -self._view_px / 50):
+            if self.sign * self._evidence_px < self._turning_px():
                 self.sign, self.settled = -self.sign, False
-            self.settled |= sure
+            self.settled |= self.sign * self._evidence_px > self._view_px / 8
             self.travel_px += self.sign * moved_px
+        if self._lately:
+            self.step_px = self.travel_px - self._lately[-1][1]
+        self._furthest_px = max(self._furthest_px, self.travel_px)
         self._lately.append((time_s, self.travel_px))
         while len(self._lately) > 2 and time_s - self._lately[1][0] >= _COAST_OVER_S:
             self._lately.popleft()
         if self.measured:
             self.speed_px_s = self._speed_over(_SPEED_OVER_S)
+
+    def resume(self, moved_px: float, steady: bool) -> None:
+        """After a gap. If the belt did not keep its speed through it, the next two frames must show that anew."""
+        self.travel_px += self.sign * moved_px
+        self.measured, self.speed_unknown = False, not steady
+        if not steady:
+            self.speed_px_s = self.step_px = 0.0
+        self._lately.clear()
+
+    def lose_travel(self) -> None:
+        self.epoch, self._furthest_px = self.epoch + 1, self.travel_px
+        self._adrift, self.speed_unknown = not self.speed_px_s, False
+
+    def _turning_px(self) -> float:
+        """The evidence below which the belt is taken to run the other way. At a start, creeping back is not enough."""
+        if self.settled:
+            return 0.0
+        return -self._view_px / 50 if -self.speed_px_s > _CREEP * self._usual_px_s else -0.9 * self._view_px
 
     def _is_steady(self) -> bool:
         """The last fruit to leave shows the speed poorly, so a steady belt coasts at its speed over longer."""

@@ -30,19 +30,19 @@ class Passage:
     def __init__(self, odometer: Odometer) -> None:
         self.typical = TypicalFruit()
         self.fruit: dict[Track, Fruit] = {}
-        self._travel_px = 0.0
+        self._after_gap = False
         self._odometer, self._ids = odometer, itertools.count()
 
     def attend(self, tracker: Tracker, left: list[Track], frame: Frame) -> Due:
         """After each update of the tracker, with the riders that have left."""
         tracks, facts = tracker.tracks, tracker.facts
         odometer, due = self._odometer, Due(decisions=self.end(left))
-        step_px, self._travel_px = odometer.travel_px - self._travel_px, odometer.travel_px  # and so, about, the next
+        step_px = odometer.step_px  # and so, about, the next
         known, self.fruit = self.fruit, {}
         flows = facts.course.at(np.reshape([track.centre for track in tracks], (-1, 2))) * odometer.sign
         for track, flow in zip(tracks, flows.tolist(), strict=True):
             sighting = Sighting(track.last, frame.index, frame.captured_at, odometer.travel_px, odometer.epoch)
-            fruit = self.fruit[track] = known.get(track) or Fruit(next(self._ids), sighting)
+            fruit = self.fruit[track] = known.get(track) or Fruit(next(self._ids), sighting, lost_sight=self._after_gap)
             if fruit.stage is Stage.ENDED:
                 continue
             if track.seen:
@@ -52,6 +52,7 @@ class Passage:
             room_px = min(to_exit_px, to_side_px) - _CLEAR_OF_EXIT * facts.fruit_px
             room_px *= _HURRY if tracker.disturbed else 1
             if view_due(fruit.views, place_px - fruit.viewed_at_px, room_px, own_step_px) and self._shows(fruit, track):
+                fruit.unviewed = max(fruit.unviewed, _unviewed(fruit, place_px, odometer.sign, facts))
                 fruit.views, fruit.viewed_at_px = fruit.views + 1, place_px
                 due.views.append(fruit)
             elif to_exit_px < _GLIMPSED_FROM * facts.fruit_px and _only_glimpsed(fruit, track, odometer.axis):
@@ -61,6 +62,7 @@ class Passage:
             run_together = length_px > _LONG * facts.fruit_px and not (fruit.views or fruit.clumped)  # with one ahead
             if fruit.advance(track, fruit.glimpsed or (to_exit_px < 1 and step_px > 0 and not run_together)):
                 due.decisions.append(fruit)
+        self._after_gap = False
         self.typical.add([fruit.sighting.detection for fruit in due.decisions if fruit.views == VIEWS])
         return due
 
@@ -73,6 +75,26 @@ class Passage:
     def end(self, tracks: list[Track]) -> list[Fruit]:
         """Those of them that must now be decided, since they will get no more views."""
         return [fruit for track in tracks if (fruit := self.fruit.get(track)) and fruit.advance(track, True)]
+
+    def write_off(self, tracks: list[Track]) -> list[Fruit]:
+        """As `end`, for those that a gap has taken away, though some had no time to show that they ride."""
+        for track in tracks:
+            track.rides = True
+        return self.end(tracks)
+
+    def lose_sight(self) -> None:
+        """The belt has run unseen, under the fruit in view and those that the next frame shows."""
+        self._after_gap = True
+        for fruit in self.fruit.values():
+            fruit.lost_sight = True
+
+
+def _unviewed(fruit: Fruit, place_px: float, sign: int, facts: BeltFacts) -> float:
+    """The share of its path since its last view. Before the first, there is also what no view reaches at the ends."""
+    axis = facts.course.axis
+    entry_px, exit_px = sorted(sign * facts.visible[end] for end in (axis, 2 + axis))
+    since_px = fruit.viewed_at_px if fruit.views else entry_px - facts.fruit_px / 2
+    return (place_px - since_px) / (exit_px - entry_px)
 
 
 def _only_glimpsed(fruit: Fruit, track: Track, axis: int) -> bool:

@@ -34,6 +34,13 @@ def find_riders(tracks: list[Track], facts: BeltFacts, sign: int, settled: bool)
             track.trial, track.strayed = Trial(), True
 
 
+def may_ride(track: Track, facts: BeltFacts) -> bool:
+    """It does, or else it came in where fruit do, and has done nothing that a fruit would not."""
+    return track.rides or (
+        track.seen and track.from_entry and _on_path(track, facts) and not (track.strayed or is_arm(track.last, facts))
+    )
+
+
 def is_arm(detection: Detection, facts: BeltFacts) -> bool:
     """It reaches in from the side, further than a fruit could."""
     across = 1 - facts.course.axis
@@ -62,9 +69,12 @@ def _goes_along(trial: Trial, fruit_px: float) -> bool:
 
 def _rides_alone(track: Track, facts: BeltFacts) -> bool:
     """With nothing to compare it with, it must keep its shape, where objects have been seen to ride."""
+    return track.clear and _on_path(track, facts) and abs(track.trial.along_px) > _ALONE * facts.fruit_px
+
+
+def _on_path(track: Track, facts: BeltFacts) -> bool:
     across = 1 - facts.course.axis
-    on_path = track.box[2 + across] > facts.path[across] and track.box[across] < facts.path[2 + across]
-    return track.clear and on_path and abs(track.trial.along_px) > _ALONE * facts.fruit_px
+    return track.box[2 + across] > facts.path[across] and track.box[across] < facts.path[2 + across]
 
 
 def _is_held(track: Track, arms: set[int]) -> bool:

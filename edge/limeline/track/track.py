@@ -80,6 +80,9 @@ class Track:
             self._last_clear = travel, size
         return as_before or abs(change) < _GLIMPSE or not detection.whole
 
+    def is_at(self, detection: Detection, within_px: float) -> bool:
+        return math.dist(self.centre, detection.centre) < within_px
+
     def place(self) -> None:
         self.box, self.centre, self.placed = list(self.last.box), list(self.last.centre), True
 

@@ -7,11 +7,11 @@ import numpy as np
 from limeline.segment.belt import BeltFacts
 from limeline.segment.detection import Detection
 from limeline.track.belt_motion import split_along, typical
-from limeline.track.departures import Departures, find_departures, without_doubles
+from limeline.track.departures import Departures, find_departures, has_left, without_doubles
 from limeline.track.matching import Overlaps
 from limeline.track.odometer import Odometer
-from limeline.track.prediction import IN_PLACE, as_rows, expected_boxes, likeliest_move
-from limeline.track.riding import find_riders, intruders
+from limeline.track.prediction import IN_PLACE, expected_boxes, likeliest_move, true_sizes
+from limeline.track.riding import find_riders, intruders, may_ride
 from limeline.track.track import Track
 
 _DRIFT_WITNESSES, _OFF_COURSE = 3, 3.0  # the second in diameters
@@ -48,6 +48,19 @@ class Tracker:
         """After a gap so long that one fruit could be taken for another."""
         self.tracks, self._time_s, self._drift_px = [], None, 0.0
 
+    def carry_on(self, moved_px: float) -> list[Track]:
+        """By that move of the belt during a gap. Returns those that it has taken out of the view."""
+        facts, sign = self.facts, self._odometer.sign
+        carried = [track for track in self.tracks if may_ride(track, facts)]
+        for track in carried:
+            halfway = track.centre + facts.course.at(np.array(track.centre)) * moved_px / 2
+            track.carry(*(facts.course.at(halfway) * moved_px).tolist())
+            track.seen_for += abs(moved_px) / facts.fruit_px
+            track.trial.add(moved_px, 0.0, moved_px)
+        gone = [track for track in carried if has_left(track, facts, sign)]
+        self.tracks, self._time_s = [track for track in self.tracks if track not in gone], None
+        return gone
+
     def update(self, detections: list[Detection], time_s: float, marks_px: float | None = None) -> Departures:
         """`marks_px` is how far the belt's own marks have moved, for when no rider shows it."""
         first, elapsed_s = self._time_s is None, 0.0 if self._time_s is None else time_s - self._time_s
@@ -73,7 +86,7 @@ class Tracker:
         odometer.advance(marks_px if measured_px is None else measured_px, time_s)
 
         witnessed_px = (marks_px or None) if measured_px is None else measured_px  # marks may only seem to stand
-        sizes = self._sizes(detections)
+        sizes = true_sizes(detections, facts).tolist()
         clear = [(self.tracks[index], column) for index, column in pairs.items() if self.tracks[index].clear]
         tolerance = self._tolerance([sizes[column] - track.size for track, column in clear])
         for index, (track, (x, y)) in enumerate(zip(self.tracks, (flow * moved_px).tolist(), strict=True)):
@@ -104,12 +117,6 @@ class Tracker:
             kept = max(0.0, 1 - abs(moved_px) / (_OFF_COURSE * self.facts.fruit_px))
             self._drift_px = kept * self._drift_px + typical(known, self.facts.fruit_px)
 
-    def _sizes(self, detections: list[Detection]) -> list[float]:
-        """What is nearer to the camera is both faster and larger."""
-        rows = as_rows(detections)
-        pace = np.maximum(self.facts.course.at(rows[:, :2])[:, self.facts.course.axis], 0.1)
-        return (np.log(rows[:, 2]) - 1.4 * np.log(pace)).tolist()
-
     def _tolerance(self, changes: list[float]) -> float:
         """How much a whole object's size may seem to change: more where its rim is hard to see."""
         if changes:
@@ -135,7 +142,9 @@ class Tracker:
         inside_px = abs(detection.box[entry] - self.facts.visible[entry]) - abs(moved_px)
         from_entry = first or inside_px < _ENTRY * self.facts.fruit_px or not odometer.settled
         track = Track(detection, list(detection.box), list(detection.centre), detection.centre, size, from_entry)
-        track.came_back = track.rides = detection.cut[exit_] and odometer.creeps_back
+        from_exit_px = abs(detection.box[entry] - self.facts.visible[exit_])
+        backed_into_view = first and from_exit_px < odometer.backed_px
+        track.came_back = track.rides = backed_into_view or (detection.cut[exit_] and odometer.creeps_back)
         return track
 
     def _pieces_of_riders(self, detections: list[Detection], overlaps: Overlaps) -> set[int]:

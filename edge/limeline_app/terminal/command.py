@@ -14,11 +14,13 @@ from typing import Any, NoReturn
 import click
 
 from limeline.errors import LimelineError, first_line
+from limeline.process import threads
 from limeline_app.terminal.logs import set_up_logs
 
 log = logging.getLogger("limeline")
 PATH = click.Path(path_type=Path)
 EXISTING = click.Path(path_type=Path, exists=True)
+_THREAD_DIED = "A part of the program failed, as logged above. Start it again, and report that log."
 
 # Libraries read these as they load.
 _ENVIRONMENT = {
@@ -40,8 +42,9 @@ class Command(click.Command):
             os.environ.setdefault(name, value)
         set_up_logs(Path(sys.argv[0]).name)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        threads.watch_threads()
         try:
-            sys.exit(super().main(args, standalone_mode=False, **kwargs))
+            status = super().main(args, standalone_mode=False, **kwargs)
         except click.UsageError as error:
             _fail(f"{error.format_message().rstrip('.')}. See --help.", 2)
         except LimelineError as error:
@@ -49,7 +52,10 @@ class Command(click.Command):
         except OSError as error:
             _fail(f"{error.filename or 'A file'}: {first_line(error)}. Check the path and the disk.", 1)
         except click.Abort:
-            _fail("Interrupted.", 1)
+            _fail(_THREAD_DIED if threads.died else "Interrupted.", 1)
+        if threads.died:
+            _fail(_THREAD_DIED, 1)
+        sys.exit(status)
 
 
 def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:

@@ -17,7 +17,7 @@ from limeline.errors import LimelineError, NothingToLearn
 from limeline.messages import LearningStep, State
 from limeline.runtime.belt_keeper import BeltKeeper, in_order, in_place_of, open_on_cpu
 from limeline.segment.belt import Belt
-from limeline.segment.belt_check import BeltCheck, Trouble
+from limeline.segment.belt_check import BAD_LIGHT, BeltCheck, Trouble
 from limeline.segment.belt_model import BeltModel
 from limeline.segment.look import glance
 from limeline.segment.survey import Pointer, Survey
@@ -104,8 +104,9 @@ class CameraKeeper(BeltKeeper):
 
     def _is_learning(self, survey: Survey) -> bool:
         """A view that is all changed is a covered lens, until things travel through it or someone says otherwise."""
-        covered = self.model and self._trouble == "view_blocked" and survey.moves < _UNCOVERED_MOVES
-        return not covered or learning_feed_allowed()
+        if self.model is None or self._trouble in (None, "belt_changed") or learning_feed_allowed():
+            return True
+        return survey.moves >= _UNCOVERED_MOVES
 
     def _try(self, frame: Frame, belts: list[Belt]) -> bool:
         self._considered = self.taught
@@ -115,7 +116,7 @@ class CameraKeeper(BeltKeeper):
             if model := open_on_cpu(belt, frame):
                 check = BeltCheck(belt)
                 check.see(glance(frame.image, model.detect(frame.image), belt.facts.fruit_px), frame.time_s)
-                if not check.trouble:
+                if not check.trouble or (check.trouble == "covered" and not self.model):  # which it then reports
                     self._take(model)
                     return True
         return False
@@ -123,6 +124,9 @@ class CameraKeeper(BeltKeeper):
     def _watch(self, frame: Frame) -> None:
         if self._unpointed and self._unpointed.fruit_at and frame.index >= self._unpointed.fruit_at[0]:
             self._pointer, self._unpointed = self._unpointed.pointer(frame, self._region), None
+        if self.model and self._trouble in BAD_LIGHT and not learning_feed_allowed():
+            self._stop_learning()
+            return
         if self._process or time.monotonic() - self._failed_s < _RETRY_S:
             return
         if self._survey is None:

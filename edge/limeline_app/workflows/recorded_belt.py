@@ -17,7 +17,7 @@ from limeline.errors import InputError, NothingToLearn
 from limeline.process.progress import Progress, no_progress
 from limeline.runtime.belt_keeper import BeltKeeper, in_order, in_place_of, open_on_cpu
 from limeline.segment.belt import Belt
-from limeline.segment.belt_check import BeltCheck, Trouble
+from limeline.segment.belt_check import BAD_LIGHT, BeltCheck, Trouble
 from limeline.segment.belt_model import BeltModel
 from limeline.segment.look import glance
 from limeline.segment.survey import Pointer, Survey
@@ -96,7 +96,7 @@ class RecordedBelt:
 
     def _frames(self, start: int) -> Iterator[Frame]:
         """Those that are fit to sort, cut to the region."""
-        recording, light, any_fit = self._reopen(), LightCheck(self._config.camera, quiet=True), False
+        recording, light, any_fit = self._reopen(), LightCheck(self._config.camera), False
         end = start + _ENDLESS_FRAMES if recording.endless else None
         for frame in itertools.islice(recording.frames(), start, end):
             if light.passes(frame):
@@ -117,7 +117,7 @@ class RecordingKeeper(BeltKeeper):
         self._take(model)
 
     def see(self, frame: Frame, trouble: Trouble | None) -> None:
-        if trouble is None:
+        if trouble is None or trouble in BAD_LIGHT:
             self._changed, self._hopeless = None, False
             return
         self._changed = self._changed or Survey(_CHANGED_MOVES)

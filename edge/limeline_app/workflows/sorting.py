@@ -19,6 +19,7 @@ from limeline.config.vision import Backend, SegmenterName
 from limeline.engine.gpu import gpu_present, require_gpu
 from limeline.errors import InputError
 from limeline.messages import Decision, LearningStep
+from limeline.process.threads import watch_threads
 from limeline.runtime.annotated_video import AnnotatedVideo
 from limeline.runtime.belt_keeper import BeltKeeper
 from limeline.runtime.model_reloader import ModelReloader
@@ -66,6 +67,7 @@ def sort(config: Config, options: RunOptions) -> None:
     with contextlib.ExitStack() as stack:
         publisher = stack.enter_context(closing(Publisher(options.publish or config.bus.endpoint, config.bus)))
         status_publisher = stack.enter_context(closing(StatusPublisher(publisher)))
+        status_publisher.start()
         simulator, realtime = Simulator(config.sim) if camera == "sim" else None, options.pace == "realtime"
         source = Playback(simulator.recording, realtime) if simulator else open_source(camera, realtime, config.camera)
         stack.callback(source.close)
@@ -95,6 +97,7 @@ def sort(config: Config, options: RunOptions) -> None:
         scorecard = Scorecard(simulator.layout) if simulator else None
         service.listeners.append(lambda outcome: _show(outcome.decision, results, scorecard, options.quiet))
         stop = stop_on_signals()
+        watch_threads(stop=False)  # the line sorts on, with an alarm
         publisher.wait_for_subscribers()
         log.info("Publishing on %s.", publisher.endpoint)
         service.run(stop, options.duration)
