@@ -24,14 +24,13 @@ from limeline.config.sim import SimConfig
 from limeline.config.vision import LineConfig
 from limeline.model.folder import load_model
 from limeline.pipeline import Pipeline
-from limeline.records.database import FIELDS, PERIOD_S, connect
 from limeline.runtime.model_reloader import belt_of
 from limeline.score.inspector import Inspector
-from limeline.score.scorer import extremes
 from limeline.segment.belt_model import BeltModel
 from limeline.sim.camera import Simulator
 from limeline_app.workflows.gathering import Gatherer
 from limeline_trainer.teach import teach
+from records.filling import fill, varied
 from support import SMALL_BELT, Listener, started, wait_for, write_config
 from web.serving import free_port, record, serving
 
@@ -43,34 +42,29 @@ ALL_SHOWN = """document.querySelector('#scatter circle')
     && document.querySelector('#preview').naturalWidth && document.querySelector('#rejects img')?.naturalWidth"""
 
 
-def fill_records(folder, count, belt=SMALL_BELT):
-    """Give an empty state folder (LIMELINE_HOME) `count` records, as judged by the model in `folder` up to now.
+def teach_simulated(folder, belt=SMALL_BELT):
+    lesson = Simulator(SimConfig(**belt, fruit=200, defect_share=0, seed=100))
+    teach(Gatherer().from_recording(lesson.recording), folder)
 
-    They repeat 200 simulated fruit, in lots named "lot 0" and up. The last 200 have pictures and no lot.
-    """
+
+def simulated_outcomes(folder, belt=SMALL_BELT):
+    """Of 200 fruit, as judged now by the model in `folder`."""
     model, now = load_model(folder), time.time()
     pipeline = Pipeline(
         BeltModel(belt_of(model)), Inspector.open(model, "onnxruntime", quiet=True), LineConfig(lanes=3), session="fill"
     )
     frames = Simulator(SimConfig(**belt, fruit=200, seed=7)).recording().frames()
-    outcomes = [outcome for frame in frames for outcome in pipeline.step(replace(frame, captured_at=now))][:count]
-    seeds = [(extremes(o.figures).tobytes(), o.decision.model_dump()) for o in outcomes if len(o.figures)]
+    return [outcome for frame in frames for outcome in pipeline.step(replace(frame, captured_at=now))]
+
+
+def fill_records(folder, count, belt=SMALL_BELT):
+    """Give an empty state folder (LIMELINE_HOME) `count` records, as judged by the model in `folder` up to now.
+
+    They vary 200 simulated fruit, in lots named "lot 0" and up. The last 200 have pictures and no lot.
+    """
+    outcomes = simulated_outcomes(folder, belt)[:count]
     copies = count - len(outcomes)
-
-    def rows():
-        for seq in range(copies):
-            figures, fields = seeds[seq % len(seeds)]
-            fields = fields | {"seq": seq, "captured_at": now - (copies - seq) / FRUIT_PER_S}
-            yield 1 + seq // LOT_FRUIT, figures, *(fields[name] for name in FIELDS)
-
-    with closing(connect()) as database, database:
-        lots = [(1 + n, model.id, str(folder.resolve()), f"lot {n}") for n in range(copies // LOT_FRUIT + 1)]
-        database.executemany("INSERT INTO contexts VALUES (?, 'fill', ?, ?, ?)", lots)
-        database.executemany(f"INSERT INTO decisions VALUES (NULL, ?, ?{', ?' * len(FIELDS)})", rows())
-        database.execute(
-            f"INSERT INTO tallies SELECT CAST(captured_at / {PERIOD_S} AS INTEGER), context, lane, verdict, "
-            "coalesce(reason, ''), count(*) FROM decisions GROUP BY 1, 2, 3, 4, 5"
-        )
+    fill(varied(outcomes, copies, time.time() - copies / FRUIT_PER_S, folder.resolve(), FRUIT_PER_S, LOT_FRUIT))
     record(outcomes, folder)
 
 
@@ -157,10 +151,7 @@ def main():
     belt, endpoint = SMALL_BELT if options.small else {}, f"tcp://127.0.0.1:{free_port()}"
     with tempfile.TemporaryDirectory() as home:
         os.environ["LIMELINE_HOME"], folder = home, Path(home, "model")
-        teach(
-            Gatherer().from_recording(Simulator(SimConfig(**belt, fruit=200, defect_share=0, seed=100)).recording),
-            folder,
-        )
+        teach_simulated(folder, belt)
         fill_records(folder, options.records, belt)
         config = write_config(Path(home, "line.toml"), sim=belt)
         arguments = "--camera", "sim", "--config", config, "--model", folder, "--publish", endpoint, "--quiet"

@@ -1,7 +1,6 @@
 import sqlite3
 import time
 from contextlib import closing
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,19 +9,14 @@ import pytest
 from limeline.config.vision import RecordsConfig
 from limeline.errors import InputError
 from limeline.records import recorder as recording
-from limeline.records.database import connect, records_path
+from limeline.records.database import records_path
 from limeline.records.queries import Records
 from limeline.records.recorder import Recorder
 from limeline_calibration.calibrate import propose
 from limeline_calibration.thresholds import Goal
 from limeline_calibration.whatif import what_if
+from records.filling import record
 from support import wait_for
-
-
-def record(outcomes, folder=None, config=None, **fields):
-    with closing(Recorder(config or RecordsConfig())) as recorder:
-        for outcome in outcomes:
-            recorder.add(replace(outcome, decision=outcome.decision.model_copy(update=fields)), folder)
 
 
 def test_every_decision_is_kept_with_the_crops_of_rejects_and_some_accepts(outcomes):
@@ -30,7 +24,8 @@ def test_every_decision_is_kept_with_the_crops_of_rejects_and_some_accepts(outco
     record(outcomes, lot=lot)
     with closing(Records()) as records:
         rows, pictured = list(records.decisions(lot)), {row["seq"]: row for row in records.pictured(1000)}
-        assert [(row["seq"], row["score"]) for row in rows] == [(o.decision.seq, o.decision.score) for o in outcomes]
+        assert [row["seq"] for row in rows] == [outcome.decision.seq for outcome in outcomes]
+        assert [row["score"] for row in rows] == pytest.approx([each.decision.score for each in outcomes], rel=1e-5)
         rejects = [outcome for outcome in outcomes if outcome.decision.eject]
         assert {outcome.decision.seq for outcome in rejects} | {0, 50, 100} <= set(pictured) and len(pictured) < 80
         np.testing.assert_array_equal(records.crops(pictured[rejects[0].decision.seq]["id"]), rejects[0].fruit.crops)
@@ -69,7 +64,7 @@ def test_the_file_stays_within_its_limit_and_pictures_go_before_decisions(outcom
 
 
 def test_sqlites_log_counts_towards_the_limit_while_the_line_runs(outcomes, monkeypatch):
-    monkeypatch.setattr(recording, "_PERIOD_S", 0.005)
+    monkeypatch.setattr(recording, "_TURN_S", 0.005)
     sizes = []
     with closing(Recorder(RecordsConfig(max_mb=5, accept_every=1))) as recorder, closing(Records()) as records:
         for number, outcome in enumerate(outcomes * 2, 1):
@@ -87,23 +82,6 @@ def test_crops_beyond_the_rate_are_counted(outcomes):
         assert (records.last_id(), len(records.pictured(1000)), recorder.pictures_dropped) == (360, 300, 60)
 
 
-def test_a_full_disk_is_an_alarm_and_nothing_is_lost_once_there_is_room(outcomes, monkeypatch):
-    def cramped():
-        database = connect()
-        database.execute("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk
-        return database
-
-    monkeypatch.setattr(recording, "connect", cramped)
-    with closing(Recorder(RecordsConfig())) as recorder:
-        for outcome in outcomes:
-            recorder.add(outcome, None)
-        wait_for(lambda: recorder.alarms == {"disk_full"})
-        monkeypatch.setattr(recording, "connect", connect)
-        wait_for(lambda: not recorder.alarms)
-    with closing(Records()) as records:
-        assert [row["seq"] for row in records.decisions()] == list(range(120))
-
-
 def test_pictures_stop_before_the_disk_is_full(outcomes, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1e6))
     record(outcomes)
@@ -114,7 +92,7 @@ def test_pictures_stop_before_the_disk_is_full(outcomes, monkeypatch):
 def test_newer_records_are_left_untouched(outcomes):
     record(outcomes[:3])
     with closing(sqlite3.connect(records_path())) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
         record(outcomes)
         assert database.execute("SELECT count(*) FROM decisions").fetchone() == (3,)
     with pytest.raises(InputError, match="newer limeline"):

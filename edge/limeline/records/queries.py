@@ -1,62 +1,58 @@
 """Reading and marking the records, from any process."""
 
-import contextlib
-import sqlite3
+import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import cv2
 import numpy as np
 
 from limeline.crop.square import CROP_SHAPE
-from limeline.decide.sizing import LIMIT_REASONS
-from limeline.errors import InputError, first_line
+from limeline.errors import InputError
 from limeline.model.folder import Model
-from limeline.records.database import FIELDS, PERIOD_S, connect, last_id, records_path
+from limeline.records import columns
+from limeline.records.database import Writer
+from limeline.records.failures import explained
+from limeline.records.gaps import lot_hash
+from limeline.records.reader import END_OF_TIME, PERIODS_WITHIN, Reader, Row, period_values
+from limeline.records.replay import Replay, read_replay
+from limeline.records.schema import PERIOD_S
 
+__all__ = ["Label", "Records", "Replay", "Row"]
+log = logging.getLogger(__name__)
 Label = Literal["good", "bad"]
-Row = dict[str, Any]
-_JOINED = "decisions d JOIN contexts c ON c.id = d.context"
-_COLUMNS = ", ".join(["d.id", "c.session", "c.model", "c.lot", *(f"d.{name}" for name in FIELDS)])
+BATCH = 2000
+MOST_REPLAYED = 3_000_000  # 170 MB of arrays
+_JOINED = "fruit d CROSS JOIN contexts c ON c.id = d.context"
 
 
-@dataclass(frozen=True)
-class Replay:
-    """Of each recorded fruit, what is needed to judge it again."""
-
-    ids: np.ndarray
-    extremes: np.ndarray
-    rejected: np.ndarray
-    out_of_grade: np.ndarray  # rejected for size or colour, whatever the thresholds
-
-
-class Records:
-    def __init__(self) -> None:
-        with _explained():
-            self._database = connect()
-
-    def close(self) -> None:
-        self._database.close()
-
-    def last_id(self) -> int:
-        return last_id(self._database)
-
+class Records(Reader):
     def decisions(self, lot: str | None = None) -> Iterator[Row]:
         """All of them, or a lot's, oldest first."""
-        return self._rows(f"SELECT {_COLUMNS} FROM {_JOINED} WHERE ? IS NULL OR c.lot = ? ORDER BY d.id", lot, lot)
+        after, last = 0, self.last_id()
+        while after < last and (rows := self.batch(after, BATCH, lot)):
+            yield from rows
+            after = rows[-1]["id"]
 
     def latest(self, count: int) -> list[Row]:
-        return list(self._rows(f"SELECT {_COLUMNS} FROM {_JOINED} ORDER BY d.id DESC LIMIT ?", count))
+        return list(self._rows(f"SELECT {_columns()} FROM {_JOINED} ORDER BY d.id DESC LIMIT ?", count))
 
-    def batch(self, after: int, count: int, lot: str | None = None, since: float = 0, until: float = 1e12) -> list[Row]:
+    def batch(
+        self, after: int, count: int, lot: str | None = None, since: float = 0, until: float = END_OF_TIME
+    ) -> list[Row]:
         """The next few after an id. A slow reader that takes them in batches keeps no transaction open."""
         query = (
-            f"SELECT {_COLUMNS} FROM decisions d CROSS JOIN contexts c ON c.id = d.context WHERE d.id > ? "
+            f"SELECT {_columns()} FROM {_JOINED} WHERE d.id BETWEEN ? AND ? "
             "AND (? IS NULL OR c.lot = ?) AND captured_at >= ? AND captured_at < ? ORDER BY d.id LIMIT ?"
         )
-        return list(self._rows(query, after, lot, lot, since, until, count))
+        rows: list[Row] = []
+        for first, last in self._ranges(after, lot, since, until):
+            rows += self._rows(query, first, last, lot, lot, since, until, count - len(rows))
+            if len(rows) == count:
+                break
+        return rows
 
     def judged_by(self, number: int) -> tuple[Path, str] | None:
         """The folder and the id of the model that judged a fruit."""
@@ -66,41 +62,45 @@ class Records:
     def pictured(self, count: int, verdict: str | None = None) -> list[Row]:
         """The latest fruit whose crops are stored, with their marks."""
         query = (
-            f"SELECT {_COLUMNS}, p.label FROM pictures p CROSS JOIN {_JOINED} "
+            f"SELECT {_columns()}, p.label FROM pictures p CROSS JOIN {_JOINED} "
             "WHERE d.id = p.id AND (? IS NULL OR d.verdict = ?) ORDER BY p.id DESC LIMIT ?"
         )
         return list(self._rows(query, verdict, verdict, count))
 
     def lots(self) -> list[Row]:
-        """The latest first, with their counts, and their times to a quarter of an hour."""
+        """The latest first, with their counts, their times to a quarter of an hour, and their `coverage`."""
         query = (
             f"SELECT c.lot, min(period) * {PERIOD_S} AS since, (max(period) + 1) * {PERIOD_S} AS until, "
-            "sum(fruit) AS fruit, sum(fruit * (verdict = 'reject')) AS rejects, "
-            "sum(fruit * (verdict = 'uninspected')) AS uninspected "
-            "FROM tallies JOIN contexts c ON c.id = context GROUP BY c.lot ORDER BY max(c.id) DESC"
+            "sum(fruit) AS fruit, sum(rejects) AS rejects, sum(uninspected) AS uninspected, "
+            "sum(tallied) AS tallied, sum(kept) AS kept, max(last_id) AS last_id "
+            "FROM periods CROSS JOIN contexts c ON c.id = context "
+            "GROUP BY c.lot HAVING sum(tallied) > 0 ORDER BY max(c.id) DESC"
         )
-        return list(self._rows(query))
+        lots, gaps = list(self._accounts(query)), self._gaps()
+        for row in lots:
+            sums, wanted = [row["fruit"], row.pop("tallied"), row.pop("kept"), row.pop("last_id")], lot_hash(row["lot"])
+            row["coverage"] = self._coverage(sums, [gap for gap in gaps if gap.lot_hash == wanted])
+        return lots
 
-    def tallies(self, lot: str | None = None, since: float = 0, until: float = 1e12) -> list[Row]:
+    def tallies(self, lot: str | None = None, since: float = 0, until: float = END_OF_TIME) -> list[Row]:
         """Counts by lot, lane, verdict and reason, between two Unix times on a quarter of an hour."""
         query = (
-            "SELECT c.lot, lane, verdict, reason, sum(fruit) AS fruit FROM tallies JOIN contexts c ON c.id = context "
-            "WHERE period >= ? AND period < ? AND (? IS NULL OR c.lot = ?) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4"
+            "SELECT lot, lane, verdict, reason, sum(fruit) AS fruit "
+            f"FROM (SELECT period, context, lot FROM {PERIODS_WITHIN}) CROSS JOIN tallies USING (period, context) "
+            "GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4"
         )
-        return list(self._rows(query, since / PERIOD_S, until / PERIOD_S, lot, lot))
+        return list(self._accounts(query, *period_values(lot, since, until)))
 
     def crops(self, number: int) -> np.ndarray:
-        row = next(self._rows("SELECT png FROM pictures WHERE id = ?", _small(number)), None)
-        if row is None:
+        png = self._value("SELECT png FROM pictures WHERE id = ?", _small(number))
+        if png is None:
             raise _no_picture(number)
-        return cv2.imdecode(np.frombuffer(row["png"], np.uint8), cv2.IMREAD_UNCHANGED).reshape(-1, *CROP_SHAPE)
+        return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED).reshape(-1, *CROP_SHAPE)
 
     def mark(self, numbers: Sequence[int], label: Label | None) -> None:
-        with _explained(), self._database:
+        with explained(self.path), closing(Writer(self.path)) as writer, writer.transaction() as database:
             for number in numbers:
-                if not self._database.execute(
-                    "UPDATE pictures SET label = ? WHERE id = ?", (label, _small(number))
-                ).rowcount:
+                if not database.execute("UPDATE pictures SET label = ? WHERE id = ?", (label, _small(number))).rowcount:
                     raise _no_picture(number)
 
     def marked(self, folder: Path, label: Label) -> list[int]:
@@ -112,28 +112,18 @@ class Records:
 
     def replay(self, model: Model, lot: str | None = None, latest: int | None = None) -> Replay:
         """The fruit that this model's network judged, under any calibration: all, a lot's, or the latest so many."""
-        # One number and one blob a row, since making Python objects is most of the time that this takes.
-        query = (
-            f"SELECT id * 4 + (verdict = 'reject') + 2 * (reason IS NOT NULL AND reason IN {LIMIT_REASONS}), extremes "
-            "FROM decisions WHERE id > ? AND extremes IS NOT NULL AND context IN "
-            "(SELECT id FROM contexts WHERE model LIKE ? AND (? IS NULL OR lot = ?))"
-        )
-        codes, blobs = [np.empty(0, np.int64)], bytearray()
-        with _explained():
-            after = self.last_id() - latest if latest else 0
-            cursor = self._database.execute(query, (after, f"{model.network_id}-%", lot, lot))
-            while rows := cursor.fetchmany(500):
-                numbers, figures = zip(*rows, strict=True)
-                codes.append(np.array(numbers))
-                blobs += b"".join(figures)
-        code, extremes = np.concatenate(codes), np.frombuffer(blobs, np.float32)
-        return Replay(code >> 2, extremes.reshape(-1, 2, len(model.taught.measures)), code & 1 > 0, code & 2 > 0)
+        if lot is not None and not (coverage := self.coverage(lot)).whole:
+            log.warning("The records of lot %r are %s.", lot, coverage)
+        ranges = self._ranges(max(0, self.last_id() - latest) if latest else 0, lot, 0, END_OF_TIME)
+        with explained(self.path):
+            replay = read_replay(self._database, model, lot, ranges, MOST_REPLAYED)
+        if len(replay.ids) == MOST_REPLAYED:
+            log.warning("Only the latest %s fruit are replayed. Give --lot for earlier ones.", f"{MOST_REPLAYED:,}")
+        return replay
 
-    def _rows(self, query: str, *values: object) -> Iterator[Row]:
-        with _explained():
-            cursor = self._database.execute(query, values)
-            names = [column[0] for column in cursor.description]
-            yield from (dict(zip(names, row, strict=True)) for row in cursor)
+
+def _columns() -> str:
+    return ", ".join(["d.id", "c.session", "c.model", "c.lot", *(f"d.{name}" for name in columns.FIELDS)])
 
 
 def _small(number: int) -> int:
@@ -142,13 +132,3 @@ def _small(number: int) -> int:
 
 def _no_picture(number: int) -> InputError:
     return InputError(f"No picture is stored for record {number}. edge-records pictures lists those that are.")
-
-
-@contextlib.contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.Error, OSError) as error:
-        raise InputError(
-            f"Cannot use the records in {records_path()}: {first_line(error)}. Check the disk, or move that file away."
-        ) from error

@@ -1,73 +1,74 @@
 """Writes the records on a thread of its own. Nothing that happens to the disk holds up sorting."""
 
+import contextlib
 import logging
-import operator
-import shutil
+import math
 import sqlite3
 import threading
 import time
-from collections import Counter, deque
 from pathlib import Path
-from typing import NamedTuple
-
-import cv2
-import numpy as np
 
 from limeline.config.vision import RecordsConfig
-from limeline.errors import first_line
 from limeline.messages import Alarm, Decision
 from limeline.pipeline import Outcome
-from limeline.records.database import FIELDS, PERIOD_S, connect, prune, records_path
-from limeline.score.scorer import extremes
+from limeline.records.backlog import Backlog, Entry
+from limeline.records.database import records_path
+from limeline.records.failures import DiskFull, explain
+from limeline.records.gaps import Notes
+from limeline.records.store import Store
 from limeline.state.live_requests import COLLECTING
 
 log = logging.getLogger(__name__)
-_BACKLOG, _PICTURE_BACKLOG = 20_000, 300
-_LEAST_FREE_BYTES = 50e6  # left for calibrations and the system
-_PERIOD_S, _LOSS_SHOWN_S = 0.2, 5.0
-_fields = operator.attrgetter(*FIELDS)
-
-
-class _Entry(NamedTuple):
-    decision: Decision
-    folder: str
-    figures: np.ndarray
-    crops: list[np.ndarray]
-    collected: bool
+_PICTURE_BACKLOG = 300
+_TURN_S, _LOSS_SHOWN_S = 0.2, 5.0
 
 
 class Recorder:
     def __init__(self, config: RecordsConfig) -> None:
-        self.lost = self.pictures_dropped = 0
-        self._config = config
-        self._waiting: deque[_Entry] = deque()
+        self._config, self._path = config, records_path()
+        self._store, self._notes = Store(self._path, config), Notes(self._path.parent)
+        self._backlog = Backlog(self._notes.recorder)
         self._collecting = COLLECTING.asked()
         self._allowance, self._allowed_at = float(_PICTURE_BACKLOG), 0.0
+        self._pictures_skipped = 0
         self._trouble: Alarm | None = None
-        self._crowded = False
-        self._lost_s, self._epoch_s = -np.inf, time.time() - time.monotonic()
-        self._contexts: dict[tuple[str | None, ...], int] = {}
-        self._database: sqlite3.Connection | None = None
+        self._complaint = ""
+        self._lost_seen, self._lost_s = 0, -math.inf
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         self._thread.start()
+
+    @property
+    def lost(self) -> int:
+        return self._backlog.lost
+
+    @property
+    def pictures_dropped(self) -> int:
+        return self._pictures_skipped + self._store.pictures_dropped
 
     @property
     def alarms(self) -> set[Alarm]:
         alarms: set[Alarm] = {self._trouble} if self._trouble else set()
-        return alarms | {"records_lost"} if time.monotonic() - self._lost_s < _LOSS_SHOWN_S else alarms
+        if self.lost > self._lost_seen:
+            self._lost_seen, self._lost_s = self.lost, time.monotonic()
+        if time.monotonic() - self._lost_s < _LOSS_SHOWN_S:
+            alarms.add("records_lost")
+        if not self._thread.is_alive() and not self._closed.is_set():
+            alarms |= {"records_lost", "thread_failed"}
+        return alarms
 
     def add(self, outcome: Outcome, folder: Path | None) -> None:
-        if len(self._waiting) >= _BACKLOG:
-            self.lost, self._lost_s = self.lost + 1, time.monotonic()
-            return
         collected = self._collecting and outcome.fruit.teachable
         crops = outcome.fruit.crops if self._keeps_picture(outcome.decision, collected) else []
-        self._waiting.append(_Entry(outcome.decision, str(folder or ""), outcome.figures, crops, collected))
+        self._backlog.add(Entry(outcome.decision, str(folder or ""), outcome.figures, crops, collected))
 
     def close(self) -> None:
         self._closed.set()
         self._thread.join()
+        self._note(unwritten=True, running=False)
+        self._notes.close()
+        if missing := len(self._backlog) + self.lost:
+            log.error("%d decisions are missing from the records.", missing)
 
     def _keeps_picture(self, decision: Decision, collected: bool) -> bool:
         config = self._config
@@ -76,67 +77,47 @@ class Recorder:
             return False
         earned = max(0.0, decision.captured_at - self._allowed_at) * config.pictures_per_s
         self._allowance, self._allowed_at = min(self._allowance + earned, _PICTURE_BACKLOG), decision.captured_at
-        if self._crowded or len(self._waiting) > _PICTURE_BACKLOG or (self._allowance < 1 and not collected):
-            self.pictures_dropped += 1
+        if self._store.crowded or len(self._backlog) > _PICTURE_BACKLOG or (self._allowance < 1 and not collected):
+            self._pictures_skipped += 1
             return False
         self._allowance -= not collected
         return True
 
     def _work(self) -> None:
+        self._note(unwritten=False)
         closing = False
         while not closing:
-            closing = self._closed.wait(_PERIOD_S)
-            self._collecting = COLLECTING.asked()
+            closing = self._closed.wait(_TURN_S)
+            self._note(unwritten=bool(self._complaint))
             try:
-                self._database = self._database or connect()
-                self._write(self._database)
-            except (sqlite3.Error, OSError) as error:
+                self._collecting = COLLECTING.asked()
+                self._store.write(self._backlog, while_upgrading=lambda: self._note(unwritten=True))
+            except Exception as error:
                 self._fail(error)
-        if self._database:
-            self._database.close()
-        if self._waiting or self.lost:
-            log.error("%d decisions are missing from the records.", len(self._waiting) + self.lost)
+            else:
+                self._recover()
+        self._store.close()
 
-    def _write(self, database: sqlite3.Connection) -> None:
-        crowded = self._crowded = shutil.disk_usage(records_path().parent).free < _LEAST_FREE_BYTES
-        if entries := [self._waiting[index] for index in range(len(self._waiting))]:
-            tallies: Counter[tuple[int, int, int, str, str]] = Counter()
-            with database:
-                for entry in entries:
-                    tallies[self._insert(database, entry, with_picture=not crowded)] += 1
-                database.executemany(
-                    "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (period, context, lane, verdict, reason)"
-                    " DO UPDATE SET fruit = fruit + excluded.fruit",
-                    [(*key, count) for key, count in tallies.items()],
-                )
-            for _ in entries:  # only now, so that a failed write is tried again
-                self._waiting.popleft()
-            # A clock that jumps ahead must not make the records old.
-            now = min(time.time(), self._epoch_s + time.monotonic())
-            prune(database, now - self._config.keep_days * 86400, self._config.max_mb * 1e6)
-        self._trouble = "disk_full" if crowded else None
-
-    def _insert(
-        self, database: sqlite3.Connection, entry: _Entry, with_picture: bool
-    ) -> tuple[int, int, int, str, str]:
-        decision = entry.decision
-        key = decision.session, decision.model, entry.folder, decision.lot
-        if key not in self._contexts:
-            self._contexts[key] = database.execute("INSERT INTO contexts VALUES (NULL, ?, ?, ?, ?)", key).lastrowid or 0
-        context, judged = self._contexts[key], decision.score is not None and len(entry.figures)
-        row = context, extremes(entry.figures).tobytes() if judged else None, *_fields(decision)
-        number = database.execute(f"INSERT INTO decisions VALUES (NULL{', ?' * len(row)})", row).lastrowid
-        if entry.crops and with_picture:
-            png = cv2.imencode(".png", np.vstack(entry.crops))[1].tobytes()
-            database.execute("INSERT INTO pictures VALUES (?, ?, NULL, ?)", (number, entry.collected, png))
-        return int(decision.captured_at // PERIOD_S), context, decision.lane, decision.verdict, decision.reason or ""
+    def _note(self, unwritten: bool, running: bool = True) -> None:
+        backlog = self._backlog
+        gaps = backlog.losses() + (backlog.waiting_gaps() if unwritten else [])
+        with contextlib.suppress(OSError):  # a folder that takes no note takes no records, and the alarm says so
+            self._notes.show(gaps + (backlog.end_gaps() if running else []))
 
     def _fail(self, error: Exception) -> None:
-        cause = first_line(error)
-        if not self._trouble:
-            log.error("Cannot write %s: %s. Sorting goes on.", records_path(), cause)
-        self._trouble = "disk_full" if "full" in cause or "space" in cause else "records_lost"
-        if self._database:
-            self._database.close()
-        self._database = None
-        self._contexts.clear()
+        expected = isinstance(error, (sqlite3.Error, OSError))
+        failure = explain(error, self._path) if expected else None
+        complaint = str(failure or f"The recorder failed with {error!r}. Please report this.")
+        if complaint != self._complaint:
+            log.error("%s Sorting goes on.", complaint, exc_info=None if expected else error)
+        self._complaint = complaint
+        self._note(unwritten=True)
+        self._trouble = "disk_full" if isinstance(failure, DiskFull) else "records_lost"
+        self._store.close()
+
+    def _recover(self) -> None:
+        if self._complaint:
+            log.info("The records are being written again.")
+        self._complaint = ""
+        self._note(unwritten=False)
+        self._trouble = "disk_full" if self._store.crowded else None

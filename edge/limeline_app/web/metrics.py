@@ -11,8 +11,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from limeline.errors import LimelineError
 from limeline.messages import Alarm, State, Status, Verdict
 from limeline.records.database import records_path
+from limeline.records.queries import Records
 from limeline.state.storage import state_folder
 from limeline_app.web.monitor import AGE_BUCKETS_S, Monitor, Reading
 
@@ -36,6 +38,7 @@ class _Line(Collector):
         if reading.live:
             yield from _present(reading.live)
         yield from _disk()
+        yield from _reach()
 
 
 def _health(reading: Reading) -> Iterator[Metric]:
@@ -89,6 +92,12 @@ def _disk() -> Iterator[Metric]:
         yield _gauge("disk_size_bytes", "The size of that disk.", usage.total)
         files = state_folder().glob(f"{records_path().name}*")
         yield _gauge("records_bytes", "The size of the records.", sum(file.stat().st_size for file in files))
+
+
+def _reach() -> Iterator[Metric]:
+    with contextlib.suppress(LimelineError), contextlib.closing(Records()) as records:
+        oldest = {kind: at for kind, at in vars(records.reach()).items() if at is not None}
+        yield _gauge("records_oldest_timestamp_seconds", "How far back the records reach.", oldest, "kind")
 
 
 def _gauge(name: str, text: str, values: float | Mapping[Any, float], *labels: str) -> Metric:

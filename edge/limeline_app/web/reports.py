@@ -12,10 +12,14 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
-from limeline.records.database import FIELDS, PERIOD_S
+from limeline.records.columns import FIELDS
+from limeline.records.coverage import Coverage
+from limeline.records.export import Export
 from limeline.records.queries import Records, Row
+from limeline.records.schema import PERIOD_S
+from limeline_app.web.guard import Refused
 
-_LOTS, _DAYS, _BATCH, _END = 200, 7, 2000, 10**10
+_LOTS, _DAYS, _END = 200, 7, 10**10
 _BOM = "\ufeff"  # or Excel reads UTF-8 as the local code page
 _FORMULA_STARTS = tuple("=+-@\t\r\n\uff1d\uff0b\uff0d\uff20")  # the last four are the first four at full width
 
@@ -26,10 +30,15 @@ class Span(BaseModel):
     lot: str | None = None
     since: int = Field(default=0, ge=0, le=_END, multiple_of=PERIOD_S)
     until: int = Field(default=_END // PERIOD_S * PERIOD_S, ge=0, le=_END, multiple_of=PERIOD_S)
+    partial: bool = Field(default=False, exclude=True)  # a CSV is wanted even if some of those fruit are missing
 
     @property
     def query(self) -> str:
         return urlencode(self.model_dump(exclude_defaults=True))
+
+    @property
+    def limits(self) -> tuple[str | None, int, int]:
+        return self.lot, self.since, self.until
 
 
 def shifts(starts: Sequence[str], now: datetime) -> list[Span]:
@@ -42,48 +51,57 @@ def shifts(starts: Sequence[str], now: datetime) -> list[Span]:
 def overview(starts: Sequence[str]) -> dict[str, Any]:
     with closing(Records()) as records:
         lots = [row for row in records.lots() if row["lot"] is not None][:_LOTS]
-        counted = [(span, _verdicts(records.tallies(**dict(span)))) for span in shifts(starts, datetime.now())]
-    return {
-        "lots": [(Span(lot=row["lot"]), row) for row in lots],
-        "shifts": [(span, counts) for number, (span, counts) in enumerate(counted) if counts or number == 0],
-    }
+        listed: list[tuple[Span, Counter[str], Coverage]] = []
+        for span in shifts(starts, datetime.now()):
+            coverage = records.coverage(*span.limits)
+            if coverage.fruit or not listed:
+                listed.append((span, _verdicts(records.tallies(*span.limits)), coverage))
+        return {"lots": [(Span(lot=row["lot"]), row) for row in lots], "shifts": listed, "reach": records.reach()}
 
 
 def report(span: Span) -> dict[str, Any]:
-    rows = _tallies(span)
+    rows, coverage = _tallies(span)
     reasons: Counter[tuple[str, str]] = Counter()
     for row in rows:
         if row["verdict"] != "accept":
             reasons[row["verdict"], row["reason"]] += row["fruit"]
     by = {key: _verdicts_by(key, rows) for key in ("lane", "lot")}
-    return {"span": span, "total": _verdicts(rows), "by": by, "reasons": reasons.most_common()}
+    return {"span": span, "total": _verdicts(rows), "by": by, "reasons": reasons.most_common(), "coverage": coverage}
 
 
 def summary_csv(span: Span) -> Iterator[str]:
-    names = "lot", "lane", "verdict", "reason", "fruit"
-    return iter([_BOM + _csv([names, *([row[name] for name in names] for row in _tallies(span))])])
+    rows, coverage = _tallies(span)
+    caveat = _caveat(span, coverage, coverage.tallied)
+    names = "lot", "lane", "verdict", "reason", "fruit", *caveat
+    return iter([_BOM + _csv([names, *([(row | caveat)[name] for name in names] for row in rows)])])
 
 
 def fruit_csv(span: Span) -> Iterator[str]:
     """A row for each fruit, of which there may be millions."""
+    export = Export(*span.limits)  # read now, so that unreadable records are an error and not an empty file
+    caveat = _caveat(span, export.coverage, export.coverage.kept)
     names = "id", "lot", "session", "model", *FIELDS
 
-    def batch(after: int) -> list[Row]:
-        with closing(Records()) as records:  # each batch may be read on another thread
-            return records.batch(after, _BATCH, **dict(span))
+    def lines() -> Iterator[str]:
+        yield _BOM + _csv([("time", *names, *caveat)])
+        for rows in export.batches():
+            yield _csv((_local(row["captured_at"]), *(row[name] for name in names), *caveat.values()) for row in rows)
 
-    def lines(rows: list[Row]) -> Iterator[str]:
-        yield _BOM + _csv([("time", *names)])
-        while rows:
-            yield _csv((_local(row["captured_at"]), *(row[name] for name in names)) for row in rows)
-            rows = batch(rows[-1]["id"])
-
-    return lines(batch(0))  # read now, so that unreadable records are an error and not an empty file
+    return lines()
 
 
-def _tallies(span: Span) -> list[Row]:
+def _caveat(span: Span, coverage: Coverage, held: int) -> dict[str, str]:
+    """A last column for a CSV that is not whole, so that the file says so wherever it goes."""
+    if held == coverage.fruit:
+        return {"partial": "edge-run was cut off"} if coverage.cut_off else {}
+    if span.query and not span.partial:
+        raise Refused(409, "records_partial", f"These records are {coverage}. Add &partial=1 to take what there is.")
+    return {"partial": f"{held} of {coverage.fruit} fruit"}
+
+
+def _tallies(span: Span) -> tuple[list[Row], Coverage]:
     with closing(Records()) as records:
-        return records.tallies(**dict(span))
+        return records.tallies(*span.limits), records.coverage(*span.limits)
 
 
 def _verdicts(rows: list[Row]) -> Counter[str]:
