@@ -76,6 +76,7 @@ END
 }
 
 # Run by root, a command would leave files in the state folder that the services cannot change.
+# Backup and restore stay root, to reach a mounted disk and /etc. What they leave goes to the state folder's owner.
 install_commands() {
     local command
     cat >"$opt/launch" <<END
@@ -83,6 +84,7 @@ install_commands() {
 set -a
 . $opt/environment
 command=$opt/venv/bin/\$(basename "\$0")
+case \$command in */edge-backup | */edge-restore) exec "\$command" "\$@" ;; esac
 if [ "\$(id -u)" = 0 ] && [ "\$(stat -c %U $state)" = limeline ]; then
     exec setpriv --reuid limeline --regid limeline --init-groups "\$command" "\$@"
 fi

@@ -7,10 +7,14 @@ from pathlib import Path
 import platformdirs
 
 from limeline.errors import InputError, first_line
+from limeline.state.restore_journal import undo_interrupted_restore
 
 
 def state_folder() -> Path:
-    return Path(os.environ.get("LIMELINE_HOME") or platformdirs.user_data_dir("limeline")).expanduser()
+    """Every program comes here first, so none sees the half of a restore that was killed."""
+    folder = Path(os.environ.get("LIMELINE_HOME") or platformdirs.user_data_dir("limeline")).expanduser()
+    undo_interrupted_restore(folder)
+    return folder
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -25,12 +29,17 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Have a file's content, or a folder's names, reach the disk."""
     if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
+        descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            os.fsync(descriptor)
         finally:
-            os.close(folder)
+            os.close(descriptor)
 
 
 def write_file(path: Path, content: bytes) -> None:
