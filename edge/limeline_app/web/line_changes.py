@@ -1,5 +1,7 @@
 """The page's changes of lot, recipe and lanes."""
 
+from pydantic import PositiveFloat
+
 from limeline.state import line_settings
 from limeline.state.framing import Framing
 from limeline_app.web.change import Change, Line, pinned_refusal, watching
@@ -26,7 +28,7 @@ class Recipe(Change):
 
 
 class Lanes(Change):
-    edges_px: list[float] | None  # None goes back to the configuration's
+    edges_px: list[PositiveFloat] | None  # None goes back to the configuration's
     drawn_on: Framing | None = None  # else the picture as it is now
 
     def make(self, line: Line) -> None:
