@@ -28,7 +28,7 @@ def test_shots_land_alike_wherever_their_fruit_were_decided():
 
 def test_the_noise_of_a_decision_s_speed_does_not_move_its_shot():
     line = steady(delay_ms=3000)
-    line.decide(offset_px=-280.0, speed_px_s=900.0)
+    line.decide(offset_px=-280.0, speed_px_s=500.0)
     line.decide(offset_px=-280.0, speed_px_s=1100.0, lane=1)
     line.run(4000)
     first_ms, second_ms = line.only("fire", "ms")
@@ -37,25 +37,32 @@ def test_the_noise_of_a_decision_s_speed_does_not_move_its_shot():
 
 @pytest.mark.parametrize("speed_px_s", [0.0, -300.0])
 def test_a_delay_cannot_be_counted_on_a_belt_that_stands_or_runs_back(speed_px_s):
-    line = steady()
-    line.decide(speed_px_s=speed_px_s)
+    line = steady(belt_mm=lambda time_s: speed_px_s / 2 * time_s)
+    line.decide()
     line.run(1000)
     assert line.lost() == [("unplaced", "belt_stopped")] and line.only("unjudged") and not line.open_ms
 
 
 def test_a_fruit_decided_on_a_belt_that_barely_moves_is_given_up_as_it_starts():
-    line = steady()
-    line.decide(offset_px=-280.0, speed_px_s=0.1)
-    line.run(100)
+    line = steady(belt_mm=lambda time_s: 0.05 * time_s + 500 * max(0, time_s - 1.2))
+    line.decide(offset_px=-280.0)
+    line.run(200)
     assert line.lost() == [("abandoned", "speed_changed")]
 
 
-@pytest.mark.parametrize("share", [0, 0.6, 1.5])
+@pytest.mark.parametrize("share", [0, 0.5, 1.6])
 def test_a_shot_is_given_up_when_the_belt_is_seen_to_change_its_speed(share):
     line = steady(belt_mm=lambda time_s: 500 * (min(time_s, 1.25) + share * max(0, time_s - 1.25)))
     line.decide()
     line.run(1000)
     assert line.lost() == [("abandoned", "speed_changed")] and not line.open_ms
+
+
+def test_a_shot_that_is_only_in_doubt_is_fired_and_reported():
+    line = steady(belt_mm=lambda time_s: 500 * (min(time_s, 1.25) + 0.8 * max(0, time_s - 1.25)))
+    line.decide()
+    line.run(1000)
+    assert line.open_ms and line.lost() == [("contradicted", "speed_changed")]
 
 
 def test_an_odometer_that_only_assumes_the_motion_is_allowed_its_error():

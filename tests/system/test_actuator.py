@@ -88,6 +88,16 @@ def test_no_valve_stays_open(endpoint, module_port, arguments, end):
         wait_for(lambda: not module.on, 3)
 
 
+def test_lanes_that_are_not_the_valves_drop_the_permit_and_say_why(endpoint, module_port, arguments):
+    with RemoteIO(module_port) as module, Vision(endpoint) as vision, started(*arguments("")) as process:
+        wait_for(lambda: PERMIT in module.on)
+        vision.says = {"lanes": 1}
+        assert any("Set line.lanes = 2" in line for line in process.stderr)
+        wait_for(lambda: PERMIT not in module.on)
+        vision.says = {"lanes": 2}
+        wait_for(lambda: PERMIT in module.on)
+
+
 def test_a_dead_module_is_a_fault_until_it_is_back(endpoint, module_port, arguments):
     with Vision(endpoint), started(*arguments("")) as process:
         assert until(process, "fault")["reason"] == "output_failed"

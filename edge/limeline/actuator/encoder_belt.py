@@ -50,7 +50,7 @@ class EncoderBelt(Belt):
 
     def place(self, decision: Decision, exposed_s: float) -> Place | None:
         """By its time alone, so vision's epoch does not matter."""
-        counted_then = bool(self._readings) and exposed_s >= self._readings[0][0]
+        counted_then = exposed_s >= self.first_read_s
         if not (self.per_px and counted_then) or decision.offset_px is None:
             return None
         return Place(self.epoch, self.at(exposed_s) - decision.offset_px * self.per_px, self.per_px)

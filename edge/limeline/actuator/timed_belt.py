@@ -10,10 +10,10 @@ from limeline.shots.belt import Belt, Coast, Hindsight, Place
 from limeline.shots.vision_belt import VisionBelt
 
 _MS_PER_S = 1000.0
-_MEAN_OVER_S = 0.5
-_STEADY_WITHIN = 0.2  # of the speed
-# The odometer's own error, as shares of the travel that it measured, of what it assumed, and of a fruit.
-_MEASURED_ERROR, _GUESSED_ERROR, _JITTER = 0.03, 0.3, 0.2
+_SHORTEST_MEAN_S, _LONGEST_MEAN_S = 0.1, 1.0
+_MEASURED_ERROR, _GUESSED_ERROR = 0.03, 0.3  # of the odometer, as shares of the travel that it measured or assumed
+_BODY = 0.4  # in diameters: a shot this near the centre is on its fruit, however slow the belt
+_SURE = 2.0  # real odometers are rough, and a needless shot costs less than one that is wrongly held back
 _RECENT_FRUIT = 100
 _NO_EPOCH = -1
 
@@ -43,15 +43,15 @@ class TimedBelt(Belt):
     def hear(self, message: Decision | Status, exposed_s: float, sent_s: float) -> None:
         self.odometer.hear(message, exposed_s, sent_s)
         self.view = self.odometer.view
-        if isinstance(message, Decision) and message.speed_px_s:
-            self._speeds_px_s.append(self._steady_speed(message.speed_px_s, exposed_s))
+        if isinstance(message, Decision):
+            self._speeds_px_s.append(self._mean_speed(message, exposed_s))
 
     def place(self, decision: Decision, exposed_s: float) -> Place | None:
         if decision.speed_px_s is None or decision.offset_px is None:
             return Place(self.epoch, self.at(exposed_s), 0.0)
-        if decision.speed_px_s <= 0:
+        speed_px_s = self._mean_speed(decision, exposed_s)
+        if speed_px_s <= 0:
             return None
-        speed_px_s = self._steady_speed(decision.speed_px_s, exposed_s)
         to_datum_px = self.view.datum_px(speed_px_s) - decision.offset_px if self.view else 0.0
         position, ms_per_px = self.at(exposed_s + to_datum_px / speed_px_s), _MS_PER_S / speed_px_s
         if decision.travel_px is None:
@@ -77,24 +77,28 @@ class TimedBelt(Belt):
         if not self.odometer.known(now_s):
             return None
         read_s, _ = self.odometer.last_reading(now_s)
-        return "speed_changed" if self._check(place, read_s, tolerance, now_s) == "speed_changed" else None
+        found = self._check(place, read_s, tolerance, now_s, margin=_SURE)
+        return found if found == "speed_changed" else None
 
     def hindsight(self, place: Place, coast: Coast, tolerance: float, now_s: float) -> Hindsight:
         return self._check(place, coast.time_s, tolerance, now_s)
 
-    def _check(self, place: Place, time_s: float, tolerance_ms: float, now_s: float) -> Hindsight:
+    def _check(self, place: Place, time_s: float, tolerance_ms: float, now_s: float, margin: float = 1.0) -> Hindsight:
         if not isinstance(place, TimedPlace):
             return "confirmed"
         run, guessed_s = place.run, self.odometer.guessed_s - place.guessed_s
         slack_s = tolerance_ms / _MS_PER_S + _MEASURED_ERROR * abs(time_s - run.time_s) + _GUESSED_ERROR * guessed_s
-        jitter_px = _JITTER * self.view.fruit_px if self.view else 0.0
-        return self.odometer.compare(run, time_s, max(slack_s * run.speed, jitter_px), now_s)
+        body_px = _BODY * self.view.fruit_px if self.view else 0.0
+        return self.odometer.compare(run, time_s, margin * max(slack_s * run.speed, body_px), now_s)
 
-    def _steady_speed(self, speed_px_s: float, exposed_s: float) -> float:
-        """A decision's speed is that of a frame or two. On a steady belt, the mean over longer is nearer the truth."""
-        if speed_px_s <= 0 or not self.odometer.known(exposed_s):
-            return speed_px_s
-        in_view_s = self.view.length_px / 2 / speed_px_s if self.view else math.inf  # its own fruit showed the motion
-        span_s = min(_MEAN_OVER_S, in_view_s)
-        mean_px_s = (self.odometer.at(exposed_s) - self.odometer.at(exposed_s - span_s)) / span_s
-        return mean_px_s if abs(mean_px_s - speed_px_s) < _STEADY_WITHIN * speed_px_s else speed_px_s
+    def _mean_speed(self, decision: Decision, exposed_s: float) -> float:
+        """A decision's own speed is that of a frame or two, and on a real belt it can be out by half."""
+        odometer, own_px_s = self.odometer, decision.speed_px_s or 0.0
+        if not (odometer.known(exposed_s) and odometer.place(decision, exposed_s)):
+            return own_px_s
+        span_s = min(_LONGEST_MEAN_S, exposed_s - odometer.first_read_s)
+        if self.view and own_px_s > 0:  # before its own fruit came, there may have been nothing to show the motion
+            span_s = min(span_s, max(_SHORTEST_MEAN_S, self.view.length_px / 2 / own_px_s))
+        if span_s < _SHORTEST_MEAN_S:
+            return own_px_s
+        return (odometer.at(exposed_s) - odometer.at(exposed_s - span_s)) / span_s

@@ -1,5 +1,6 @@
 """Where the belt is at any moment: straight lines between its readings, and its last speed beyond them."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from typing import Literal
@@ -78,6 +79,11 @@ class Belt:
                 return earlier + (later - earlier) * (time_s - earlier_s) / (later_s - earlier_s)
             later_s, later = earlier_s, earlier
         return later
+
+    @property
+    def first_read_s(self) -> float:
+        """How far back `at` reaches."""
+        return self._readings[0][0] if self._readings else math.inf
 
     def last_reading(self, now_s: float) -> tuple[float, float]:
         """Its time and the position, with no coasting in it. Only while the belt is `known`."""

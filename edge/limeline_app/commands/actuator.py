@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 def main(config: Path | None, subscribe: str | None, jsonl: str | None, shadow: bool, test_shot: int | None) -> None:
     """Fire each lane's ejector as its rejects arrive, and stop the feed on a fault.
 
-    With no configuration, a simulated ejector fires half a second after each reject was seen.
+    With no configuration, a simulated ejector fires half a second after each reject nears the picture's end.
     """
     from limeline.actuator.service import run_actuator
     from limeline.config.load import load_config
