@@ -8,7 +8,10 @@ import numpy as np
 from limeline.model.folder import MANIFEST, Arrays, read_arrays, read_manifest
 from limeline.model.goal import Goal
 from limeline.model.kept_goal import goal_in_force
+from limeline.model.manifest import Calibration
+from limeline.track.views import VIEWS
 from limeline_calibration.defects import MOST_KEPT
+from limeline_calibration.measurements import Measurements
 from limeline_calibration.sample import Sample
 
 
@@ -17,6 +20,17 @@ class Trial:
     defects: Sample  # those to measure
     notes: list[str]  # what the user must know to trust the miss rate
     to_keep: Arrays | None
+
+    def caveats(self, figures: Measurements, calibration: Calibration) -> list[str]:
+        """The notes, and what the allowance for views may cost. `figures` are those of the defects."""
+        if calibration.origin.kind == "belt" or figures.views.max() > 1:
+            return self.notes
+        missed = np.mean(figures.scores(calibration.belt) <= 1)
+        return [
+            *self.notes,
+            f"The belt's thresholds allow for {VIEWS} views. If no view shows a defect better than its photo, they "
+            f"miss {missed:.1%} of these. For an exact rate, calibrate on the belt.",
+        ]
 
 
 def kept_defects(folder: Path) -> Sample | None:

@@ -143,6 +143,7 @@ def test_the_line_s_own_teach_keeps_the_goal_and_lets_no_marked_defect_pass(reci
     assert read_goal(recipes[0]) == goal and load_model(recipes[0]).taught.origin.fruit == 50
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_teach_that_breaks_is_an_error_and_leaves_no_line_teaching(monkeypatch):
     def run_out_of_memory(*_):
         raise MemoryError

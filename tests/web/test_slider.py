@@ -128,6 +128,12 @@ def test_thresholds_set_by_hand_are_shown_and_stay_unless_they_are_unticked(page
     assert applied(page, box) == {"rate": 0.2, "clear_by_hand": True, "model": "second"}
 
 
+def test_the_slider_stands_at_the_goal_when_thresholds_by_hand_give_another_rate(page, box):
+    box.refresh(model("second", 0.01) | {"goal": {"rate": 0.05, "by_hand": []}})
+    page.press("#slider", "ArrowRight")
+    assert box.answer("what-if", OUTCOME) == {"rate": 0.2}
+
+
 def test_a_rollback_shows_the_known_defects_that_it_lets_pass(page, box):
     page.route("**/api/roll-back", lambda route: route.fulfill(json={"passed": {"count": 3, "pictures": []}}))
     page.click("#roll-back")

@@ -140,10 +140,10 @@ def _calibrate(fit: Fit, sample: Sample, learnt: Sample | None, options: TeachOp
         figures = Measurements(both, np.repeat(figures.fruit, 2), figures.measures)
     defect_keys = learnt.keys() if learnt else np.empty(0, np.uint64)
     trial = plan_trial(folder, goal, None, defect_keys)
-    for note in trial.notes if trial else []:
-        log.warning("%s", note)
     defects = _measure(fit, trial.defects) if trial else None
     calibration = set_thresholds(goal, fit.checks, sample.origin, figures, fit.suspects, defects)
+    for caveat in trial.caveats(defects, calibration) if trial and defects else []:
+        log.warning("%s", caveat)
     arrays = sample_arrays(fit.held_out, fit.suspects) | {"keys": sample.keys(), "defect_keys": defect_keys}
     tried = trial.to_keep if trial else None
     return Draft(calibration, replace(change, new=goal), arrays, tried=tried, belt=sample.belt)

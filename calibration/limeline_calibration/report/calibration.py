@@ -9,7 +9,6 @@ from limeline.model.goal import Goal
 from limeline.model.kept_goal import goal_in_force
 from limeline.model.manifest import Calibration, Manifest
 from limeline.stills.heatmap import Heatmaps
-from limeline.track.views import VIEWS
 from limeline_calibration.calibrate import Proposal
 from limeline_calibration.report.page import Gallery, Report, Table
 from limeline_calibration.report.parts import pictures, verdict_tables
@@ -35,12 +34,7 @@ def calibration_report(proposal: Proposal, illustrated: bool) -> Report:
         f"Calibration {proposal.new.id}, from {len(good)} good fruit.",
         *expectations(proposal.goal.new, new),
     ]
-    report.lines += proposal.trial.notes if proposal.trial else []
-    if bad and new.origin.kind == "photos" and bad.views.max() == 1:
-        report.lines.append(
-            f"The belt's thresholds allow for {VIEWS} views. Where a defect shows no worse in any view than in its "
-            f"photo, they miss {np.mean(bad.scores(new.belt) <= 1):.1%} of these."
-        )
+    report.lines += proposal.trial.caveats(bad, new) if proposal.trial and bad else []
     if len(suspects) and not proposal.goal.new.min_max:
         report.lines.append(f"Warning: {len(suspects)} of the good fruit look bad, and did not set the thresholds.")
     if (rejected := np.mean(good.scores(old_limits) > 1)) > 0.3:

@@ -47,7 +47,7 @@ class LineTeacher:
         self._error: LimelineError | None = None
         service.teaching = "collecting"
         service.listeners.append(self._collect)
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread = threading.Thread(target=self._work, name="teach", daemon=True)
         self._thread.start()
         log.info("Run %d good fruit past the camera, and no bad ones.", fruit)
 
@@ -95,6 +95,7 @@ class LineTeacher:
             self._error = error
         except Exception as error:
             self._error = Fault(f"Teaching broke: {first_line(error)}. Check the box's memory, and teach again.")
+            raise  # a thread that dies raises the alarm
         finally:
             with self._lock:
                 if self._error and (self._live or self._collecting):  # or else the loop raises it at once

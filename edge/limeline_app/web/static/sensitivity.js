@@ -15,11 +15,14 @@ let lastAsked = 0, lastHeard = 0; // requests for the model, counted
 const goalText = element("p", { id: "goal", class: "help" });
 const keepByHand = element("input", { id: "keep-by-hand", type: "checkbox", checked: "" }), byHandText = element("span");
 const byHand = element("label", { id: "by-hand", class: "tick", hidden: "" }, keepByHand, byHandText);
+keepByHand.style.flexShrink = 0;
 $("in-force").after(goalText, byHand);
 
 const rateText = (rate) => percent(rate, Math.round(rate * 1e4) % 10 ? 2 : 1);
 const picture = (src) => element("img", { src, alt: "" });
 const moved = () => wanted !== null && model?.rates.length > 0;
+// Limits set by hand part the expected rate from the goal's. The slider moves the goal, so it starts from there.
+const inForce = () => model.goal?.rate ?? model.false_rejects.expected;
 const chosen = () => model.rates[nearest(wanted)];
 const current = (trial) => moved() && trial?.model === model && trial.rate === chosen() && trial.keep === keepByHand.checked;
 const request = (trial) => (trial.keep ? { rate: trial.rate } : { rate: trial.rate, clear_by_hand: true });
@@ -93,9 +96,9 @@ function clearOutcome() {
 }
 
 function showSlider() {
-  const { expected } = model.false_rejects, count = model.rates.length;
-  Object.assign($("slider"), { max: count - 1, value: nearest(wanted ?? expected), disabled: !count });
-  $("rate").value = moved() ? rateText(chosen()) : percent(expected);
+  const count = model.rates.length;
+  Object.assign($("slider"), { max: count - 1, value: nearest(wanted ?? inForce()), disabled: !count });
+  $("rate").value = moved() ? rateText(chosen()) : percent(inForce());
   $("apply").disabled = !current(tried);
 }
 
@@ -141,7 +144,7 @@ $("slider").oninput = () => {
 };
 
 keepByHand.onchange = () => {
-  wanted ??= model.goal.rate ?? model.false_rejects.expected;
+  wanted ??= inForce();
   showSlider();
   tryChosen();
 };
