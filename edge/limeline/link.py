@@ -10,6 +10,7 @@ from limeline.messages import Decision, State, Status
 
 HOLD_S = 1.0  # a gap or a restart is over in an instant, and a PLC's scan would miss it
 RETRY_S = 5.0  # a fault that stops the feed must lapse, or no fruit could ever come to clear it
+_FRAME_GAP_S = 0.2
 _HELD_FAULTS = ("new_session", "seq_gap", "travel_lost", "uninspected_run")
 
 
@@ -97,7 +98,10 @@ class Link:
     def _hides_lost_travel(self, status: Status) -> bool:
         """Whether vision lost sight of the belt with no other state to show for it. Fruit may have passed unseen."""
         last = self.status
-        return last is not None and last.state == status.state == "running" and status.epoch > last.epoch
+        if not (last and last.state == status.state == "running" and status.epoch > last.epoch):
+            return False
+        # With no gap in the frames it has missed no fruit, as when the first one shows that an empty belt is running.
+        return (status.captured_at or 0.0) - (last.captured_at or 0.0) > _FRAME_GAP_S
 
     def _start_session(self, session: str, sent_before: int, now_s: float) -> None:
         if self._session is None:

@@ -49,6 +49,15 @@ def test_joining_a_run_is_no_gap_but_a_restart_is_a_fault():
     assert (link.faults(0), link.restarts, link.lost) == (["new_session"], 1, 0)
 
 
+@pytest.mark.parametrize(
+    ("epoch", "frame_at", "faults"), [(1, 100.4, ["travel_lost"]), (1, 100.05, []), (0, 100.4, [])]
+)
+def test_travel_that_is_lost_over_a_gap_in_the_frames_is_a_fault(link, epoch, frame_at, faults):
+    link.hear(status(captured_at=100.0), 0)
+    link.hear(status(captured_at=frame_at, epoch=epoch), 0.1)
+    assert link.faults(0.1) == faults and link.running(0.1)
+
+
 def test_a_repeat_is_marked(link):
     assert [link.hear(decision(seq), 0).repeated for seq in (0, 1, 1, 0, 2)] == [False, False, True, True, False]
 

@@ -137,8 +137,8 @@ def placed_exchange():
 )
 def test_a_result_of_another_epoch_is_not_placed_and_ready_drops(news, fault):
     exchange = placed_exchange()
-    exchange.hear(status(**BELT | {"captured_at": 0.1} | news), 0.1)
-    report, details = exchange.report(0.1), exchange.details()
+    exchange.hear(status(**BELT | {"captured_at": 0.3} | news), 0.3)
+    report, details = exchange.report(0.3), exchange.details()
     assert report.results[0].flags == Flags.EJECT and details.results[0].epoch != details.line.epoch
     assert report.summary.faults == fault and not report.summary.bits & Bits.READY
 

@@ -49,7 +49,7 @@ def main(config: Path | None, subscribe: str | None, jsonl: str | None, shadow: 
 
         def report(event: dict[str, Any]) -> None:
             details = " ".join(f"{key}={_plain(value)}" for key, value in event.items() if key != "event")
-            results.add(json.dumps({**event, "at": time.time()}), f"{event['event']:<10}{details}".rstrip())
+            results.add(json.dumps({**event, "at": time.time()}), f"{event['event']:<9} {details}".rstrip())
 
         if test_shot is None:
             stop = _stop_on_signals()
