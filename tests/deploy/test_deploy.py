@@ -42,6 +42,20 @@ def test_shellcheck_accepts_the_scripts():
     assert not call("shellcheck", "--external-sources", *DEPLOY.glob("*.sh"), cwd=DEPLOY.parent).stdout
 
 
+def test_under_sudo_only_backup_and_restore_stay_root(tmp_path):
+    scripts = {"bin/id": "echo 0", "bin/stat": "echo limeline", "bin/setpriv": "echo dropped"}
+    scripts |= {f"venv/bin/edge-{name}": 'echo root "$@"' for name in ("run", "backup", "restore")}
+    for name, line in (scripts | {"environment": "", "usr/local/bin/other": ""}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / name).chmod(0o755)
+    function = re.search(r"^install_commands.*?^}$", (DEPLOY / "install.sh").read_text(), re.MULTILINE | re.DOTALL)[0]
+    call("bash", "-c", f"opt=$0 prefix=$0 state=$0 release=$0/venv; {function}; install_commands", tmp_path)
+    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    said = [call(tmp_path / f"usr/local/bin/edge-{name}", "x", env=env).stdout for name in ("run", "backup", "restore")]
+    assert said == ["dropped\n", "root x\n", "root x\n"]
+
+
 @pytest.mark.parametrize("release", ["R36", "R38"])
 def test_a_jetson_keeps_its_own_opencv_and_gets_the_gpu(tmp_path, release):
     (tmp_path / "release").write_text(f"# {release} (release), REVISION: 4.0\n")

@@ -66,6 +66,7 @@ def test_a_week_at_30_fruit_a_second_fits_the_default_limit(outcomes):
     empty = records_path().stat().st_size
     fill(varied(outcomes, 20_000, time.time(), folder="another"))
     bytes_each = (records_path().stat().st_size - empty) / 20_000
+    bytes_each += 5  # for the figure that a model with known defects adds
     assert bytes_each * WEEK_OF_FRUIT < 0.95 * RecordsConfig().max_mb * 1e6  # the rest is for pictures and the log
 
 
