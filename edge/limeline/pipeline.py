@@ -139,7 +139,7 @@ class Pipeline:
             model=self.inspector.model.id if self.inspector else None,
             lot=self.lot,
             mm_per_px=line.mm_per_px,
-            **place(fruit.sighting, self.watcher.odometer, line, self.shape),
+            **place(fruit.sighting, self.watcher.odometer, line, self.shape, self.watcher.belt.facts.fruit_px),
             **vars(sizing),
             **vars(judgement),
         )

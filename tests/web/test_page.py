@@ -170,7 +170,8 @@ def test_a_teach_can_be_cancelled_and_asks_before_it_lets_known_defects_pass(pag
         expect(page.locator("#teach-step")).to_contain_text("of 2000")
         page.click("#teach-cancel")
         expect(page.locator("#teach-step")).to_contain_text("cancelled")
-        for fruit in wait_for(lambda: len(found := web.get("/api/fruit?verdict=reject").json) == 8 and found):
+        rejects = "/api/fruit?verdict=reject&count=30"
+        for fruit in wait_for(lambda: len(found := web.get(rejects).json) == 30 and found):
             web.change("mark", id=fruit["id"], label="bad")
         web.change("teach", all_good=True, fruit=50)
         page.click("#teach-look", timeout=90_000)

@@ -23,6 +23,7 @@ except ImportError as error:
 log = logging.getLogger(__name__)
 NAMESPACE = "urn:limeline"
 _PERIOD_S = 0.02
+_ANSWER_S = 0.5  # a client's next request waits for this one's answer
 _EVENT_FIELDS = [name for name in Result._fields + ResultDetails._fields if name != "id"]
 
 
@@ -101,8 +102,10 @@ class OpcuaBridge:
             exchange.reset()
             return True
 
-        async def select_recipe(name: str) -> bool:
-            return await asyncio.wrap_future(exchange.orders.give(recipe=name))
+        async def select_recipe(name: str) -> bool | None:
+            answer = asyncio.wrap_future(exchange.orders.give(recipe=name))
+            await asyncio.wait([answer], timeout=_ANSWER_S)
+            return answer.result() if answer.done() else None
 
         async def start_lot(name: str) -> bool:
             return await asyncio.wrap_future(exchange.orders.give(lot=name))
@@ -129,13 +132,14 @@ def _variant(value: object) -> ua.Variant:
     return ua.Variant(value, ua.VariantType.String if isinstance(value, str) else ua.VariantType.Int32)
 
 
-def _checked(method: Callable[..., Awaitable[bool]], kinds: list[type]) -> Callable[..., Awaitable[Any]]:
-    """asyncua passes on whatever the client sent."""
+def _checked(method: Callable[..., Awaitable[bool | None]], kinds: list[type]) -> Callable[..., Awaitable[Any]]:
+    """asyncua passes on whatever the client sent. A method gives None if it is still at work."""
 
     async def call(_parent: ua.NodeId, *arguments: ua.Variant) -> Any:
         values = [argument.Value for argument in arguments]
-        if [type(value) for value in values] == kinds and await method(*values):
-            return []
-        return ua.StatusCode(ua.UInt32(ua.StatusCodes.BadInvalidArgument))
+        done = [type(value) for value in values] == kinds and await method(*values)
+        if done is None:
+            return ua.StatusCode(ua.UInt32(ua.StatusCodes.GoodCompletesAsynchronously))
+        return [] if done else ua.StatusCode(ua.UInt32(ua.StatusCodes.BadInvalidArgument))
 
     return call

@@ -39,7 +39,7 @@ class Sighting(NamedTuple):
     detection: Detection
     frame: int
     captured_at: float
-    travel_px: float
+    travel_px: float | None  # None until something has shown whether the belt runs
     epoch: int  # of that travel
 
 

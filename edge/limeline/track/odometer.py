@@ -20,7 +20,7 @@ class Odometer:
         self.step_px = 0.0  # between the last two frames that had no gap between them
         self.epoch = 0  # rises whenever travel was lost
         self.speed_unknown = False  # for the one frame after a gap in which it changed
-        self._adrift = True  # nothing has shown the belt's motion since the start, or since travel was lost
+        self.adrift = True  # nothing has shown the belt's motion since the start, or since travel was lost
         self._furthest_px = 0.0
         self._view_px = self._usual_px_s = 1.0
         self._evidence_px = 0.0  # travel along the axis, but no more than a view of it
@@ -38,7 +38,7 @@ class Odometer:
     @property
     def creeps_back(self) -> bool:
         """Over belt that has been through the view."""
-        return self.measured and self.speed_px_s < 0 and self.sign * self._evidence_px > self._view_px / 8
+        return self.measured and self.speed_px_s < 0 and self.settled and self.sign * self._evidence_px > 0
 
     @property
     def backed_px(self) -> float:
@@ -57,15 +57,16 @@ class Odometer:
             self.speed_px_s = self._speed_over(_COAST_OVER_S if self._is_steady() else _SPEED_OVER_S)
         self.measured = moved_px is not None
         self.speed_unknown &= not self._lately
-        if moved_px and self._adrift:
+        if moved_px and self.adrift:
             self.lose_travel()  # it may have been running for a while
-            self._adrift = False
+            self.adrift = False
         if moved_px is None:
             self.travel_px += self.speed_px_s * (time_s - self._lately[-1][0]) if self._lately else 0.0
         else:
             self._evidence_px = max(-self._view_px, min(self._view_px, self._evidence_px + moved_px))
             if self.sign * self._evidence_px < self._turning_px():
                 self.sign, self.settled = -self.sign, False
+                self.lose_travel()
             self.settled |= self.sign * self._evidence_px > self._view_px / 8
             self.travel_px += self.sign * moved_px
         if self._lately:
@@ -87,13 +88,13 @@ class Odometer:
 
     def lose_travel(self) -> None:
         self.epoch, self._furthest_px = self.epoch + 1, self.travel_px
-        self._adrift, self.speed_unknown = not self.speed_px_s, False
+        self.adrift, self.speed_unknown = not self.speed_px_s, False
 
     def _turning_px(self) -> float:
-        """The evidence below which the belt is taken to run the other way. At a start, creeping back is not enough."""
-        if self.settled:
-            return 0.0
-        return -self._view_px / 50 if -self.speed_px_s > _CREEP * self._usual_px_s else -0.9 * self._view_px
+        """The evidence below which the belt is taken to run the other way. It may creep back a long way."""
+        if -self.speed_px_s < _CREEP * self._usual_px_s:
+            return -0.9 * self._view_px
+        return 0.0 if self.settled else -self._view_px / 50
 
     def _is_steady(self) -> bool:
         """The last fruit to leave shows the speed poorly, so a steady belt coasts at its speed over longer."""

@@ -38,10 +38,11 @@ class Passage:
         tracks, facts = tracker.tracks, tracker.facts
         odometer, due = self._odometer, Due(decisions=self.end(left))
         step_px = odometer.step_px  # and so, about, the next
+        travel_px = None if odometer.adrift else odometer.travel_px
         known, self.fruit = self.fruit, {}
         flows = facts.course.at(np.reshape([track.centre for track in tracks], (-1, 2))) * odometer.sign
         for track, flow in zip(tracks, flows.tolist(), strict=True):
-            sighting = Sighting(track.last, frame.index, frame.captured_at, odometer.travel_px, odometer.epoch)
+            sighting = Sighting(track.last, frame.index, frame.captured_at, travel_px, odometer.epoch)
             fruit = self.fruit[track] = known.get(track) or Fruit(next(self._ids), sighting, lost_sight=self._after_gap)
             if fruit.stage is Stage.ENDED:
                 continue

@@ -3,6 +3,7 @@
 It may have braked, stood or crept back meanwhile, so every move that it could have made is weighed.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -14,12 +15,13 @@ from limeline.track.belt_motion import split_along
 from limeline.track.prediction import as_rows, true_sizes
 
 # How much one fruit may differ from itself: its place in diameters, and more as it goes; its size; its colour.
-_PLACE, _PLACE_PER_MOVE, _SIZE, _COLOUR = 0.07, 0.02, 0.06, 0.008
+_PLACE, _PLACE_PER_MOVE, _SIZE, _COLOUR = 0.06, 0.015, 0.06, 0.008
+# Fruit lie still on one belt and jostle on another. For each scale of those, how well unrelated fruit usually fit.
+_CHANCE_FITS = {0.3: 0.002, 1.0: 0.02, 2.5: 0.1}
 _STRAY = 0.1  # the chance that a fruit has rolled away, or is hidden
-_CHANCE_FIT = 0.08  # of two unrelated fruit, where the frames themselves show too few to tell
-# Logarithms of odds, against any one other move.
-_AS_EXPECTED, _OUT_OF_SIGHT, _SURE = 3.0, 1.0, 2.0
-_MOST_WITNESSES, _OPTIONS_EACH = 16, 8
+_SURE = 3.0  # the logarithm of the odds against the next best
+_FEWEST_MOVES = 30
+_MOST_WITNESSES, _OPTIONS_EACH = 16, 6
 
 
 @dataclass(frozen=True)
@@ -49,52 +51,87 @@ class Move:
 def find_move(
     before: Landmarks, after: Landmarks, expected_px: float, limits_px: tuple[float, float], facts: BeltFacts
 ) -> Move | None:
-    """The likeliest within the limits. None if it is likelier that all the fruit have gone out of sight."""
-    axis = facts.course.axis
-    flow = facts.course.at((before.places[:, None] + after.places) / 2)
-    along, across = split_along(after.places - before.places[:, None], flow)
-    unlike = np.nanmean((after.looks - before.looks[:, None]) ** 2, axis=2)
-
-    def spread_px(move_px: np.ndarray | float) -> np.ndarray:
-        return _PLACE * facts.fruit_px + _PLACE_PER_MOVE * np.abs(move_px)
-
-    def likeness(misses_px: np.ndarray) -> np.ndarray:
-        return 1 / ((1 + (misses_px / spread_px(along)) ** 2 / 4) ** 2 * (1 + unlike / 2))
-
-    possible = (limits_px[0] <= along) & (along <= limits_px[1]) & (np.abs(across) < 3 * spread_px(along))
-    options = np.append(expected_px, _likeliest(along, likeness(across) * possible))
-    fits = []
-    for move_px in options:
-        pairs = likeness(np.hypot(along - move_px, across))
-        stayed, were_there = _in_view(before, move_px, facts), _in_view(after, -move_px, facts)
-        best = pairs.max(axis=1, initial=0), pairs.max(axis=0, initial=0)
-        fits.append(np.append(best[0][stayed | (best[0] > 0.3)], best[1][were_there | (best[1] > 0.3)]))
-
-    # On cups, or among like fruit, any move by a whole pitch fits well. Only a fit beyond that is evidence.
-    distinct = np.abs(options[:, None] - options) > 3 * spread_px(options)[:, None]
-    totals, counts = np.array([(each.sum(), len(each)) for each in fits]).T
-    chance = (distinct @ totals + 4 * _CHANCE_FIT) / (distinct @ counts + 4)
-    odds = np.array(
-        [np.log(_STRAY + (1 - _STRAY) * x / usual).sum() / 2 for x, usual in zip(fits, chance, strict=True)]
-    )
-    odds += _AS_EXPECTED * ~distinct[0]
+    """The likeliest within the limits. None if all the fruit have surely gone out of sight."""
+    pairs = _Pairs(before, after, facts)
+    options = np.append(expected_px, pairs.likely_moves(*limits_px))
+    distinct = np.abs(options[:, None] - options) > 3 * _spread_px(options, facts)[:, None]
+    odds = np.max([pairs.odds(options, distinct, scale) for scale in _CHANCE_FITS], axis=0)
+    witnessed = odds > 0
+    as_expected, out_of_sight = _priors(limits_px, facts)
+    odds += as_expected * ~distinct[0]
 
     chosen = int(odds.argmax())
-    overlap_px = facts.visible[2 + axis] - facts.visible[axis] - 2 * facts.fruit_px
-    out_of_sight = _OUT_OF_SIGHT if max(map(abs, limits_px)) > overlap_px else -np.inf
-    if odds[chosen] < out_of_sight:
+    if odds[chosen] < out_of_sight - _SURE:
         return None
-    sure = bool(odds[chosen] > max(0.0, out_of_sight, *odds[distinct[chosen]]) + _SURE)
-    agreeing = likeness(np.hypot(along - options[chosen], across)) > 0.3
-    return Move(float(np.median(along[agreeing])) if agreeing.any() else expected_px, bool(agreeing.any()), sure)
+    sure = bool(odds[chosen] >= max(0.0, out_of_sight, *odds[distinct[chosen]]) + _SURE)
+    witnessed_px = pairs.moves_near(options[chosen]) if witnessed[chosen] else []
+    if len(witnessed_px):
+        return Move(float(np.median(witnessed_px)), True, sure)
+    return Move(expected_px, False, sure)
 
 
-def _likeliest(along: np.ndarray, likeness: np.ndarray) -> np.ndarray:
-    """The moves that would carry some of the fruit onto their nearest likenesses."""
-    every = len(along) // _MOST_WITNESSES + 1
-    best = np.argsort(-likeness[::every], axis=1)[:, :_OPTIONS_EACH]
-    moves, likeness = (np.take_along_axis(each[::every], best, 1) for each in (along, likeness))
-    return np.asarray(moves[likeness > 0])
+def _priors(limits_px: tuple[float, float], facts: BeltFacts) -> tuple[float, float]:
+    """The log odds that the belt kept its speed, and that it left no fruit in view, against any one other move."""
+    axis, (low_px, high_px), one_px = facts.course.axis, limits_px, _PLACE * facts.fruit_px
+    view_px = facts.visible[2 + axis] - facts.visible[axis] - facts.fruit_px
+    beyond_px = max(high_px - view_px, 0) + max(-low_px - view_px, 0)
+    return math.log(_FEWEST_MOVES + (high_px - low_px) / one_px), math.log(
+        beyond_px / one_px
+    ) if beyond_px else -math.inf
+
+
+class _Pairs:
+    """Each object before the gap, in rows, against each one after it."""
+
+    def __init__(self, before: Landmarks, after: Landmarks, facts: BeltFacts) -> None:
+        self._before, self._after, self._facts = before, after, facts
+        flow = facts.course.at((before.places[:, None] + after.places) / 2)
+        self._along, across = split_along(after.places - before.places[:, None], flow)
+        self._spread_px, self._across = _spread_px(self._along, facts), across
+        changes = np.nan_to_num(after.looks - before.looks[:, None], nan=0.5)
+        self._resized, self._recoloured = changes[..., 0], np.linalg.norm(changes[..., 1:], axis=2)
+
+    def likely_moves(self, low_px: float, high_px: float) -> np.ndarray:
+        """Those that would carry some of the fruit onto their nearest likenesses."""
+        possible = (low_px <= self._along) & (self._along <= high_px) & (np.abs(self._across) < 5 * self._spread_px)
+        every = len(self._along) // _MOST_WITNESSES + 1
+        likeness = (self._likeness(1.0) * possible)[::every]
+        best = np.argsort(-likeness, axis=1)[:, :_OPTIONS_EACH]
+        return np.take_along_axis(self._along[::every], best, 1)[np.take_along_axis(likeness, best, 1) > 0]
+
+    def odds(self, options: np.ndarray, distinct: np.ndarray, scale: float) -> np.ndarray:
+        """On cups, or among like fruit, any move by a whole pitch fits well. Only a fit beyond that is evidence."""
+        likeness = self._likeness(scale)
+        fits = [self._fits(move_px, likeness, scale) for move_px in options]
+        totals, counts = np.array([(each.sum(), len(each)) for each in fits]).T
+        chances = (distinct @ totals + 4 * _CHANCE_FITS[scale]) / (distinct @ counts + 4)
+        ratios = (each / chance for each, chance in zip(fits, chances, strict=True))
+        return np.array([np.log(_STRAY + (1 - _STRAY) * each).sum() / 2 for each in ratios])  # each pair counts twice
+
+    def moves_near(self, move_px: float) -> np.ndarray:
+        return np.asarray(self._along[np.hypot(self._along - move_px, self._across) < 4 * self._spread_px])
+
+    def _likeness(self, scale: float) -> np.ndarray:
+        """In all but their places along the belt. A fruit that turns shows other colours, however still it lies."""
+        same_row = _bell(self._across / self._spread_px / scale)
+        return np.asarray(same_row * _bell(self._resized / scale) * _bell(self._recoloured / max(scale, 1.0)))
+
+    def _fits(self, move_px: float, likeness: np.ndarray, scale: float) -> np.ndarray:
+        """For each object that should be in both frames after that move, or seems to be, its best."""
+        misses = (self._along - move_px) / self._spread_px
+        fits, near = likeness * _bell(misses / scale), np.hypot(misses, self._across / self._spread_px) < 4
+        stayed = _in_view(self._before, move_px, self._facts) | near.any(axis=1)
+        were_there = _in_view(self._after, -move_px, self._facts) | near.any(axis=0)
+        return np.append(fits.max(axis=1, initial=0)[stayed], fits.max(axis=0, initial=0)[were_there])
+
+
+def _spread_px(move_px: np.ndarray, facts: BeltFacts) -> np.ndarray:
+    return np.asarray(_PLACE * facts.fruit_px + _PLACE_PER_MOVE * np.abs(move_px))
+
+
+def _bell(deviations: np.ndarray) -> np.ndarray:
+    """With long tails."""
+    return np.asarray(1 / (1 + deviations**2 / 3) ** 2)
 
 
 def _in_view(landmarks: Landmarks, move_px: float, facts: BeltFacts) -> np.ndarray:

@@ -33,6 +33,7 @@ from limeline_app.terminal import command as cli
 @click.option("--annotate", type=cli.PATH, metavar="FILE.mp4", help="Write every frame, with outlines and verdicts.")
 @click.option("--teach", is_flag=True, help="Teach from the first fruit, which must all be good, then sort.")
 @click.option("--teach-fruit", type=click.IntRange(49, 5000), default=200, metavar="N", help="How many to teach from.")
+@cli.yes_option
 @click.option("--quiet", is_flag=True, help="Print no line for each fruit.")
 def main(config: Path | None, **options: Any) -> None:
     """Watch a belt, and publish one decision for each fruit."""

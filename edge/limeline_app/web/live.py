@@ -9,6 +9,7 @@ from typing import Any
 from limeline.config.load import Config
 from limeline.errors import InputError
 from limeline.model.folder import MANIFEST, read_manifest
+from limeline.model.kept_goal import goal_in_force
 from limeline.runtime.line_fit import fit_line
 from limeline.state.line_settings import active_model_folder, list_recipes, numbered_recipes, read_line_settings
 from limeline.state.live_requests import PREVIEW, WATCHING, LiveView, is_fresh, live_path, read_live_view
@@ -79,6 +80,7 @@ def model_state(reading: Reading) -> dict[str, Any]:
         "false_rejects": calibration.false_rejects.model_dump(),
         "rates": [rate for rate in _RATES if Goal(rate).fruit_needed <= calibration.origin.fruit],
         "limits": [limit.model_dump() for limit in calibration.belt],
+        "goal": goal_in_force(manifest).as_json(),
         "can_roll_back": len(manifest.standing()) > 1,
         "history": [
             {"at": each.at.timestamp(), "action": each.action, "rate": each.calibration.false_rejects.expected}

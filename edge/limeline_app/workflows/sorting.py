@@ -53,6 +53,7 @@ class RunOptions:
     annotate: Path | None
     teach: bool
     teach_fruit: int
+    yes: bool
     quiet: bool
 
 
@@ -92,7 +93,7 @@ def sort(config: Config, options: RunOptions) -> None:
         if options.teach:
             from limeline_app.workflows.line_teacher import LineTeacher
 
-            teacher = LineTeacher(service, reloader, status_publisher, options.teach_fruit, live)
+            teacher = LineTeacher(service, reloader, status_publisher, options.teach_fruit, live, options.yes)
         results = stack.enter_context(closing(Results(options.jsonl, append=True)))
         scorecard = Scorecard(simulator.layout) if simulator else None
         service.listeners.append(lambda outcome: _show(outcome.decision, results, scorecard, options.quiet))

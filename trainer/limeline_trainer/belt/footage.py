@@ -16,6 +16,7 @@ _SAME_LEVELS = 14
 _OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.7071, 0.7071], [-0.8165, 0.4082, 0.4082]], np.float32)
 _HUE_LEVELS, _HUE_SHARE = 12.0, 0.15  # wear fades a coloured belt, by more the stronger its colour is
 _BRIGHTER_LEVELS, _DARKER_LEVELS = 36.0, 8.0
+_GROWN_LEVELS = 15
 _FOREIGN_HUE = 2.8
 _DEEPEST_SHADOW = 0.5  # the least share of the belt's brightness that a shadow leaves
 _FAINT_LEVELS, _FAINT_SHARE = 10.0, 0.1
@@ -84,6 +85,12 @@ def hue_gap(seen: Planes, known: Planes) -> np.ndarray:
     return gap / (_HUE_LEVELS + _HUE_SHARE * np.hypot(known[1], known[2]))
 
 
+def is_grown(seen: Planes) -> np.ndarray:
+    """Whether the colour is red, yellow or green, rather than blue or grey."""
+    _, red, yellow = seen
+    return np.asarray((yellow > -0.3 * np.abs(red)) & (np.hypot(red, yellow) > _GROWN_LEVELS))
+
+
 def colour_bins(image: np.ndarray) -> np.ndarray:
     """One of 4096 numbers for each pixel."""
     blue, green, red = cv2.split((image >> 4).astype(np.uint16))
@@ -102,12 +109,12 @@ def _empty_belt(frames: list[np.ndarray]) -> np.ndarray:
     for light, weight in ((0.7, 10), (0.85, 20), (1.0, 40)):
         bins = np.concatenate([colour_bins(cv2.convertScaleAbs(frame, alpha=light))[clear] for frame in frames[::6]])
         palette[np.bincount(bins, minlength=4096) > 0.002 * len(bins)] = weight
-    support = np.array([sum(_same(frame, other).view(np.uint8) for other in frames) for frame in frames])
+    support = np.array([sum(is_same(frame, other).view(np.uint8) for other in frames) for frame in frames])
     votes = support * np.stack([palette[colour_bins(frame)] for frame in frames])
     usual = np.take_along_axis(stack, votes.argmax(axis=0)[None, ..., None], axis=0)[0]
-    same = np.array([_same(frame, usual) for frame in frames])[..., None]
+    same = np.array([is_same(frame, usual) for frame in frames])[..., None]
     return cv2.convertScaleAbs((stack * same).sum(axis=0, dtype=np.float32) / same.sum(axis=0, dtype=np.float32))
 
 
-def _same(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def is_same(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return largest_channel(cv2.absdiff(one, other)) <= _SAME_LEVELS

@@ -22,6 +22,7 @@ from limeline_trainer.belt.candidates import Candidate, Spots, without_overlaps
 from limeline_trainer.belt.choice import Choice, choose, with_stalks
 from limeline_trainer.belt.extents import extents
 from limeline_trainer.belt.footage import Footage
+from limeline_trainer.belt.full_belt import belt_under_the_fruit
 from limeline_trainer.belt.labels import is_patterned, label
 from limeline_trainer.belt.outlining import Outlined, outline_objects, strongest_teacher
 from limeline_trainer.belt.scenes import Scenes
@@ -51,6 +52,7 @@ def study(
             Spots(len(pairs), np.array([pointer.point]) * size),
         )
     footage = Footage(pairs)
+    footage.empty = belt_under_the_fruit(footage)
     return footage, outline_objects(footage, size[0] / frame_px[0], spots, progress)
 
 

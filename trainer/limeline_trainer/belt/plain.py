@@ -34,7 +34,7 @@ def rough_outlines(footage: Footage, faint: bool = False) -> RoughOutlines:
             continue
         contrast = footage.contrast(number)
         mask = _solid(np.maximum(contrast.bold, contrast.faint) if faint else contrast.bold, thinnest_px)
-        for outline in (piece for blob in outlines(mask) for piece in _pieces(blob, mask)):
+        for outline in (piece for blob in outlines(mask) for piece in pieces_of(blob, mask)):
             area_px = cv2.contourArea(outline)
             if area_px > 2 * thinnest_px**2 and is_whole(outline, footage.size):
                 found.append(Candidate(number, evenly_spaced(outline, 64)))
@@ -50,7 +50,7 @@ def _solid(measure: np.ndarray, thinnest_px: int) -> np.ndarray:
     return cv2.morphologyEx(cv2.medianBlur(mask, 3), cv2.MORPH_OPEN, disc(thinnest_px))
 
 
-def _pieces(blob: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
+def pieces_of(blob: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
     """A blob's outline, cut at its necks. One ragged thing is not several round ones."""
     x, y, width, height = cv2.boundingRect(blob)
     corner = np.array([max(x - 1, 0), max(y - 1, 0)], np.int32)  # no margin at the frame's edge, where it goes on

@@ -9,7 +9,7 @@ from limeline.segment.rim import snapped
 from limeline.segment.scale import rescaled
 from limeline.segment.shapes import filled, outward
 from limeline_trainer.belt.candidates import ROUND, Candidate
-from limeline_trainer.belt.footage import Footage, hue_gap, opponent
+from limeline_trainer.belt.footage import Footage, hue_gap, is_grown, opponent
 
 _PATCH_PX = 12  # of a candidate, when its twins are sought
 _OTHER_FRAMES = 10
@@ -30,9 +30,8 @@ class Traits:
 
     @property
     def grown(self) -> bool:
-        """Unlike the belt in hue, and red, yellow or green rather than blue."""
-        _, red, yellow = self.colour
-        return bool(self.hue_gap > 1.2 and yellow > -0.3 * abs(red) and np.hypot(red, yellow) > 15)
+        """Unlike the belt in hue, and of a colour that fruit have."""
+        return bool(self.hue_gap > 1.2 and is_grown(tuple(self.colour)))
 
     @property
     def shade(self) -> bool:
