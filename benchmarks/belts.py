@@ -27,14 +27,11 @@ from limeline.config.sim import SimConfig
 from limeline.config.vision import LineConfig
 from limeline.messages import Decision
 from limeline.pipeline import Pipeline
-from limeline.score.inspector import Inspector
 from limeline.sim.camera import Simulator
 from limeline.sim.film import film
 from limeline.sim.scorecard import Scorecard
-from limeline_app.workflows.gathering import Gatherer
-from limeline_trainer.teach import teach
+from line_truth import ROUGH_LINE, run_rough_line, teach_line
 from support import run
-from whole_line import ROUGH_LINE, run_line
 
 LEMONS = DATA / "lemons"
 
@@ -115,9 +112,7 @@ def through_jpeg(image):
 
 
 def rough(scratch):
-    lesson = SimConfig(**ROUGH_LINE | {"debris_share": 0}, fruit=400, defect_share=0, seed=1)
-    inspector = Inspector.open(teach(Gatherer().from_recording(Simulator(lesson).recording), scratch / "model"))
-    print(dict(run_line(inspector, fruit=10_000, seed=2027)))
+    print(dict(run_rough_line(teach_line(scratch / "model", ROUGH_LINE, 400), fruit=10_000, seed=2027)))
 
 
 if __name__ == "__main__":

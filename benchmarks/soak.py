@@ -78,6 +78,7 @@ def main(total):
             closing(Publisher("tcp://127.0.0.1:*")) as publisher,
             closing(StatusPublisher(publisher)) as status_publisher,
         ):
+            status_publisher.start()
             held = ThreadPoolExecutor(1).submit(watch, Subscriber(publisher.endpoint), home, total, done)
             publisher.wait_for_subscribers()
             start_s, config = time.monotonic(), Config(records=RecordsConfig(max_mb=DISK_MB))

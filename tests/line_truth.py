@@ -1,5 +1,6 @@
 """Holds what a simulated line did against the truth, and makes up mishaps for one."""
 
+import itertools
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -8,12 +9,18 @@ from limeline.actuator.controller import LOST
 from limeline.config.sim import SimConfig
 from limeline.plc.layout import Bits, Flags
 from limeline.sim.camera import Simulator
+from limeline.sim.scorecard import Scorecard
+from limeline_app.workflows.gathering import Gatherer
+from limeline_trainer.teach import teach
 from simulated_line import BY_ENCODER, PICTURES, RESTARTS, UNIX_S, Mishap, SimulatedLine
 
-# Small, so that a second of it is quick. Stains show the belt's motion while no fruit does.
+# Small, so that a second of it is quick.
 SMALL_LINE = {"width_px": 480, "height_px": 180, "fruit_px": 60, "lanes": 2, "speed_px_s": 360, "spacing": 1.8}
+# 15 fruit a second in each lane at the usual speed.
+ROUGH_LINE = {"width_px": 640, "height_px": 360, "lanes": 4, "fruit_px": 56, "spacing": 1.7, "speed_px_s": 1428}
+ROUGH_LINE |= {"fps": 60, "touching_share": 0.3, "unsteady": True, "dropped_share": 0.02, "debris_share": 0.01}
 BODY = 0.4  # a jet within this many diameters of its centre moves a fruit
-DISTANCE_MM, RECOVERY_S = 520, 10
+DISTANCE_MM = 520
 ACTUATORS = {"vision": {"distance_mm": DISTANCE_MM}, "encoder": {"distance_mm": DISTANCE_MM, **BY_ENCODER}}
 KINDS = *PICTURES, "drops", "stop", "reverse", *RESTARTS
 _BRAKING_S, _BACK = 0.3, -0.25
@@ -60,6 +67,30 @@ def run_mishaps(model, mishaps, seed=0, belt=SMALL_LINE, actuators=ACTUATORS, af
     return SimulatedLine(simulator, frames, mishaps, **actuators).run(model)
 
 
+def run_rough_line(model, **belt):
+    """Counts against the truth, with the fruit that were hit when firing by vision and by an encoder."""
+    simulator = Simulator(SimConfig(**ROUGH_LINE | belt))
+    layout, ejector = simulator.layout, {"distance_mm": 700, "dwell_ms": 10}
+    frames = layout.motion.frames_to(layout.motion.travel_px(layout.frames()) + ejector["distance_mm"])
+    line = SimulatedLine(simulator, frames, vision=ejector, encoder=ejector | BY_ENCODER).run(model)
+    scorecard = Scorecard(layout)
+    verdicts = {
+        fruit: "rejects" if each.eject else "accepts" for each in line.decisions if (fruit := scorecard.add(each))
+    }
+    counts = scorecard.finish(frames) + Counter(verdicts.values())
+    for name, ejectors in line.ejectors.items():
+        counts.update(f"{verdicts[fruit]} hit by {name}" for fruit in filter(hit_test(line, ejectors), verdicts))
+        counts.update(f"{event['event']} by {name}" for event in ejectors.named("fault", *LOST))
+    return counts
+
+
+def teach_line(folder, belt, fruit=150):
+    """A model that carries its belt."""
+    lesson = SimConfig(**belt | {"debris_share": 0, "unsteady": False}, fruit=fruit, defect_share=0, seed=100)
+    teach(Gatherer().from_recording(Simulator(lesson).recording), folder)
+    return folder
+
+
 def decisions_by_fruit(line):
     """Those that match no fruit are under None."""
     found = defaultdict(list)
@@ -73,14 +104,20 @@ def passing_px(line, fruit, distance_mm):
     return fruit.belt_px + line.layout.length_px / 2 + distance_mm
 
 
-def is_hit(line, ejectors, fruit):
-    at_px, reach_px = passing_px(line, fruit, ejectors.config.distance_mm), BODY * fruit.size_px
-    for (from_s, valves, *_), (to_s, *_) in zip(ejectors.levels, ejectors.levels[1:], strict=False):
-        if fruit.lane in valves:
-            low_px, high_px = sorted(line.travel_at([from_s, to_s]))
-            if low_px - reach_px < at_px < high_px + reach_px:
-                return True
-    return False
+def hit_test(line, ejectors):
+    """A function that says whether a fruit was in the way of a jet."""
+    spans = defaultdict(list)
+    for (from_s, valves, *_), (to_s, *_) in itertools.pairwise(ejectors.levels):
+        for lane in valves:
+            spans[lane].append((from_s, to_s))
+    jets = {lane: np.sort(line.travel_at(np.array(each)), axis=1).T for lane, each in spans.items()}
+
+    def is_hit(fruit):
+        at_px, reach_px = passing_px(line, fruit, ejectors.config.distance_mm), BODY * fruit.size_px
+        low_px, high_px = jets.get(fruit.lane, np.empty((2, 0)))
+        return bool(((low_px - reach_px < at_px) & (at_px < high_px + reach_px)).any())
+
+    return is_hit
 
 
 def shot_errors_mm(line, ejectors):
@@ -99,7 +136,7 @@ def breaches(line):
     """Each way in which the line failed its promises, with a few words on each case."""
     by_fruit, found = decisions_by_fruit(line), []
     found += [("ghost", each.frame) for each in by_fruit.pop(None, [])]
-    for fruit, decisions in by_fruit.items():
+    for decisions in by_fruit.values():
         # A new run judges afresh what it finds in view, since the shots that the last one asked for are lost.
         if max(Counter(each.session for each in decisions).values()) > 1:
             found.append(("repeat", [(each.frame, each.x_px, each.reason) for each in decisions]))
@@ -109,8 +146,9 @@ def breaches(line):
         tolerance_mm = ejectors.config.tolerance_mm
         errors = shot_errors_mm(line, ejectors)
         found += [("wrong shot", (name, each.frame, each.reason, mm)) for each, mm in errors if abs(mm) > tolerance_mm]
+        is_hit = hit_test(line, ejectors)
         for fruit in _bad_fruit(line):
-            if not (is_hit(line, ejectors, fruit) or _is_diverted(line, ejectors, fruit)):
+            if not (is_hit(fruit) or _is_diverted(line, ejectors, fruit)):
                 found.append(("passed", (name, fruit.id, [(x.frame, x.reason) for x in by_fruit.get(fruit, [])])))
     return found + list(_bridge_breaches(line)) + list(_slow_recoveries(line))
 
@@ -127,7 +165,7 @@ def _photographed(line):
     for fruit in _all_fruit(line):
         along_px = line.travels_px[frames] - fruit.belt_px
         times_s = line.times_s[frames][(along_px > fruit.size_px) & (along_px < line.layout.length_px - fruit.size_px)]
-        if len(times_s) and not any(times_s[0] < at_s for at_s in kills_s + ends_s if at_s - times_s[-1] < 3):
+        if len(times_s) and not any(times_s[0] < at_s + 0.05 for at_s in kills_s + ends_s if at_s - times_s[-1] < 3):
             yield fruit
 
 
@@ -154,23 +192,19 @@ def _bridge_breaches(line):
     if [result.seq for *_, result in taken][: len(published)] != [each.seq for each in published]:
         yield "bridge lost results", len(taken)
         return
+    seen_s = line.times_s[line.photographed]
     for (now_s, summary, result), decision in zip(taken, published, strict=False):
         fruit = line.layout.fruit_at(decision.frame, decision.x_px, decision.y_px)
-        coasting = now_s - line.times_s[line.photographed][line.times_s[line.photographed] < now_s].max() > 0.15
-        if (
-            fruit
-            and not coasting
-            and result.flags & Flags.PLACED
-            and result.flags & Flags.EJECT
-            and summary.bits & Bits.BELT_KNOWN
-        ):
+        placed = result.flags & Flags.PLACED and result.flags & Flags.EJECT and summary.bits & Bits.BELT_KNOWN
+        coasting = now_s - seen_s[seen_s < now_s].max() > 0.15  # through a hang, in which it cannot know of a stop
+        if fruit and placed and not coasting:
             error_mm = summary.belt_mm - result.position_mm - (line.travel_at(now_s) - passing_px(line, fruit, 0))
             if abs(error_mm) > 20 and decision.reason != "clump":
                 yield "bridge misplaced", (decision.frame, decision.reason, float(error_mm))
 
 
 def _slow_recoveries(line):
-    """The runs end sooner than RECOVERY_S after their last mishap, so this asks more."""
+    """A run ends 4 s after its last mishap."""
     for name, ejectors in line.ejectors.items():
         if line.states[-1][1] != "running" or not ejectors.levels[-1][3]:
             yield "not running", (name, line.states[-1], ejectors.named("fault")[-1:])

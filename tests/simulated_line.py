@@ -104,7 +104,7 @@ class SimulatedLine:
 
     def _run_vision(self, reloader):
         self._gate, self._shown, self._stop = Gate(self.config.camera, self.now_s), [], threading.Event()
-        self._status = status_publisher.StatusPublisher(self)
+        self._status, self._image = status_publisher.StatusPublisher(self), None
         keeper = live_belt.CameraKeeper(
             camera_belt_file("0", None), "onnxruntime", None, BeltOptions(), lambda *_: None
         )
@@ -144,7 +144,11 @@ class SimulatedLine:
         self._image = image
         self._shown.append(number)
         frame = self._gate.admit(Grab(image), taken_s, UNIX_S + taken_s)
-        if frame and not any(each.kind in ("dim", "covered") and each.lasts(taken_s) for each in self.mishaps):
+        if (
+            frame
+            and self.states[-1][1] != "starting"
+            and not any(each.kind in PICTURES and each.lasts(taken_s) for each in self.mishaps)
+        ):
             self.photographed.append(number)
         return frame
 

@@ -5,6 +5,8 @@ import os
 import select
 import socket
 import sqlite3
+import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
@@ -152,3 +154,21 @@ def test_sorting_goes_on_while_the_records_cannot_be_written(vision, endpoint, h
         wait_for(lambda: not listener.status["alarms"], RECOVERY_S)
     with closing(Records()) as records:
         assert meanwhile > 30 and [row["seq"] for row in records.decisions()][:meanwhile] == list(range(meanwhile))
+
+
+def test_a_thread_that_dies_ends_a_command_with_a_fault():
+    code = """
+import threading
+from limeline_app.terminal import command as cli
+
+@cli.command()
+def main():
+    stop = cli.stop_on_signals()
+    threading.Thread(target=lambda: 1 / 0, name="listener").start()
+    while not stop.wait(0.05):
+        pass
+
+main([])
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1 and "The thread listener has failed (ZeroDivisionError" in done.stderr

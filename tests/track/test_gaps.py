@@ -55,3 +55,14 @@ def test_a_gap_in_which_fruit_could_pass_unseen_is_a_fault_that_ends_by_itself(s
     assert set(faults.values()) == {"frames_missed"} and min(faults) == 70 + CROSSING and 29 <= len(faults) <= 31
     assert all(decision.views == VIEWS for decision in decisions if decision.verdict == "accept")
     assert [decision.verdict for decision in decisions[-15:]].count("accept") > 12
+
+
+@pytest.mark.parametrize("frozen", [8, 15])
+def test_a_picture_that_freezes_and_then_jumps_loses_no_fruit(small_belt, frozen):
+    """As a recorder or a codec does it, with times that run on."""
+    simulator = Simulator(SimConfig(**SMALL_BELT, fruit=60))
+    shown = [60 if 60 < index <= 60 + frozen else index for index in range(simulator.layout.frames())]
+    frames = [Frame(index, index / 30, simulator.image(n)) for index, n in enumerate(shown)]
+    sightings = [fruit.sighting for fruit in Watcher(small_belt).watch(frames)]
+    found = [simulator.layout.fruit_at(shown[each.frame], *each.detection.centre) for each in sightings]
+    assert sorted(fruit.id for fruit in found) == list(range(60))

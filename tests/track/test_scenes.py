@@ -5,7 +5,7 @@ from collections import Counter
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from belts_support import learn, mask_ious, simulated_belt
@@ -31,7 +31,7 @@ def fruit_seen(belt, frames):
     return list(Watcher(belt).watch(frames))
 
 
-@settings(max_examples=12, deadline=None, derandomize=True)
+@settings(max_examples=12, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(
     direction=st.sampled_from(["right", "left"]),
     fruit_px=st.integers(60, 100),

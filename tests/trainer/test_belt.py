@@ -106,3 +106,23 @@ def test_pointing_settles_a_scene_in_which_the_fruit_are_a_pattern_too():
 
 def test_a_belt_that_hides_a_colour_names_it():
     assert simulated_belt(**SMALL_BELT, belt="black", fruit=60).facts.hides == ("black",)
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        {},
+        {"belt": "black"},
+        {"belt": "grey", "surface": "rollers"},
+        {"lemons": True},
+        {"belt": "green", "lemons": True},
+    ],
+    ids=str,
+)
+def test_fruit_that_always_fill_the_belt_are_not_taken_for_it(look, request):
+    look = dict(look)
+    if look.pop("lemons", False):
+        look |= {kind: request.getfixturevalue("data") / "lemons/test" / kind for kind in ("good", "bad")}
+    survey = survey_of(frames_of(60, packed=True, lanes=4, start_loaded=True, **look))
+    outlined = study(survey.pairs, survey.frame_px)[1]
+    assert outlined.teacher is None and len(outlined.choice.objects) > 400 and 60 < outlined.choice.fruit_px < 85

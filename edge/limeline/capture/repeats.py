@@ -10,7 +10,7 @@ import numpy as np
 
 from limeline.capture.camera import Grab
 
-_FROZEN_S, _FROZEN_CODED_S = 1.5, 5.0  # the second is longer than cameras leave between key frames
+_FROZEN_S, _FROZEN_CODED_S = 0.7, 5.0  # the second is longer than cameras leave between key frames
 _ROW_STEP, _CAPTION = 16, 0.1  # one row from each of a codec's blocks, less the shares where a camera prints its clock
 _MOTION_LEVELS, _MOTION_PIXELS = 40, 12
 _POLISHED, _SAME_KEY = 0.02, 0.1  # shares of the pixels that differ

@@ -22,6 +22,7 @@ from limeline.track.fruit import Fruit
 from limeline.track.gap_bridge import GapBridge
 from limeline.track.odometer import Odometer
 from limeline.track.passage import Passage
+from limeline.track.riding import may_ride
 from limeline.track.tracker import Tracker
 from limeline.track.views import is_needless
 
@@ -107,12 +108,16 @@ class Watcher:
     def wait(self, unseen_s: float) -> list[Fruit]:
         """While no frame is fit to follow. Fruit that stand, or have not gone far, may yet get their views."""
         moved_px = abs(self.odometer.speed_px_s) * _PATIENCE_S
-        return self.finish() if unseen_s > _PATIENCE_S and moved_px > self.belt.facts.fruit_px / 2 else []
-
-    def finish(self) -> list[Fruit]:
-        """The frames have ended or broken off. The fruit in view are known again if frames come back."""
+        if unseen_s < _PATIENCE_S or moved_px < self.belt.facts.fruit_px / 2:
+            return []
         list(self.cropper.cut_early_views())
         return self.passage.end(self._tracker.tracks)
+
+    def finish(self) -> list[Fruit]:
+        """The frames have ended. Whatever lies whole on the belt is decided, though it may not have moved yet."""
+        list(self.cropper.cut_early_views())
+        tracks, facts = self._tracker.tracks, self.belt.facts
+        return self.passage.write_off([x for x in tracks if x.rides or (x.last.whole and may_ride(x, facts))])
 
     def _skips(self, frame: Frame) -> bool:
         last, odometer, facts = self.last, self.odometer, self.belt.facts

@@ -11,7 +11,7 @@ import numpy as np
 
 from limeline.bus.status_publisher import StatusPublisher
 from limeline.capture.frame import Frame, Source
-from limeline.capture.light import PROBLEMS
+from limeline.capture.light import FLICKER_S, PROBLEMS
 from limeline.config.load import Config
 from limeline.errors import LimelineError
 from limeline.messages import State
@@ -129,13 +129,17 @@ class Service:
 
     def _sort(self, frame: Frame, pipeline: Pipeline) -> None:
         outcomes = pipeline.step(frame)
+        told = self._status_publisher.status
         self._status_publisher.update(
             stage_seconds={stage: round(seconds, 4) for stage, seconds in self._seconds.items()},
             drift=self._drift.figures if self._drift else {},
             **belt_fields(pipeline.watcher, pipeline.line, frame.image.shape),
         )
-        if self._status_publisher.status.state != "running":
-            self._report_state()  # or the first decisions after a fault would not be acted on
+        # The first decisions after a fault or a gap can be acted on only once subscribers know where the belt is.
+        if told.state != "running":
+            self._report_state()
+        elif (self._status_publisher.status.captured_at or 0) - (told.captured_at or 0) > FLICKER_S:
+            self._status_publisher.beat()
         self._publish(outcomes, pipeline)
         pipeline.work_ahead()
 

@@ -63,12 +63,10 @@ class Odometer:
         if moved_px is None:
             self.travel_px += self.speed_px_s * (time_s - self._lately[-1][0]) if self._lately else 0.0
         else:
-            self._evidence_px = max(-self._view_px, min(self._view_px, self._evidence_px + moved_px))
+            self._move(moved_px)
             if self.sign * self._evidence_px < self._turning_px():
                 self.sign, self.settled = -self.sign, False
                 self.lose_travel()
-            self.settled |= self.sign * self._evidence_px > self._view_px / 8
-            self.travel_px += self.sign * moved_px
         if self._lately:
             self.step_px = self.travel_px - self._lately[-1][1]
         self._furthest_px = max(self._furthest_px, self.travel_px)
@@ -80,7 +78,7 @@ class Odometer:
 
     def resume(self, moved_px: float, steady: bool) -> None:
         """After a gap. If the belt did not keep its speed through it, the next two frames must show that anew."""
-        self.travel_px += self.sign * moved_px
+        self._move(moved_px)
         self.measured, self.speed_unknown = False, not steady
         if not steady:
             self.speed_px_s = self.step_px = 0.0
@@ -89,6 +87,11 @@ class Odometer:
     def lose_travel(self) -> None:
         self.epoch, self._furthest_px = self.epoch + 1, self.travel_px
         self.adrift, self.speed_unknown = not self.speed_px_s, False
+
+    def _move(self, moved_px: float) -> None:
+        self.travel_px += self.sign * moved_px
+        self._evidence_px = max(-self._view_px, min(self._view_px, self._evidence_px + moved_px))
+        self.settled |= self.sign * self._evidence_px > self._view_px / 8
 
     def _turning_px(self) -> float:
         """The evidence below which the belt is taken to run the other way. It may creep back a long way."""

@@ -78,7 +78,7 @@ class Passage:
         return [fruit for track in tracks if (fruit := self.fruit.get(track)) and fruit.advance(track, True)]
 
     def write_off(self, tracks: list[Track]) -> list[Fruit]:
-        """As `end`, for those that a gap has taken away, though some had no time to show that they ride."""
+        """As `end`, for those that will not be seen again, though some had no time to show that they ride."""
         for track in tracks:
             track.rides = True
         return self.end(tracks)

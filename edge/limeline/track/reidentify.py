@@ -19,8 +19,8 @@ _PLACE, _PLACE_PER_MOVE, _SIZE, _COLOUR = 0.06, 0.015, 0.06, 0.008
 # Fruit lie still on one belt and jostle on another. For each scale of those, how well unrelated fruit usually fit.
 _CHANCE_FITS = {0.3: 0.002, 1.0: 0.02, 2.5: 0.1}
 _STRAY = 0.1  # the chance that a fruit has rolled away, or is hidden
-_SURE = 3.0  # the logarithm of the odds against the next best
-_FEWEST_MOVES = 30
+_SURE, _BACKWARDS = 3.0, -3.0  # logarithms of odds: against the next best move, and for a long one backwards
+_STEADY, _FEWEST_MOVES = 2, 30  # a steady belt is that much likelier than all other moves, or than so many
 _MOST_WITNESSES, _OPTIONS_EACH = 16, 6
 
 
@@ -51,23 +51,21 @@ class Move:
 def find_move(
     before: Landmarks, after: Landmarks, expected_px: float, limits_px: tuple[float, float], facts: BeltFacts
 ) -> Move | None:
-    """The likeliest within the limits. None if all the fruit have surely gone out of sight."""
-    pairs = _Pairs(before, after, facts)
+    """The likeliest within the limits. None if nothing shows it, and the fruit may all have gone out of sight."""
+    pairs, sign = _Pairs(before, after, facts), np.sign(sum(limits_px))
     options = np.append(expected_px, pairs.likely_moves(*limits_px))
     distinct = np.abs(options[:, None] - options) > 3 * _spread_px(options, facts)[:, None]
     odds = np.max([pairs.odds(options, distinct, scale) for scale in _CHANCE_FITS], axis=0)
     witnessed = odds > 0
     as_expected, out_of_sight = _priors(limits_px, facts)
-    odds += as_expected * ~distinct[0]
+    odds += np.where(distinct[0], _BACKWARDS * (options * sign < -facts.fruit_px), as_expected)
 
     chosen = int(odds.argmax())
-    if odds[chosen] < out_of_sight - _SURE:
-        return None
     sure = bool(odds[chosen] >= max(0.0, out_of_sight, *odds[distinct[chosen]]) + _SURE)
     witnessed_px = pairs.moves_near(options[chosen]) if witnessed[chosen] else []
-    if len(witnessed_px):
+    if len(witnessed_px) and odds[chosen] > out_of_sight - _SURE:
         return Move(float(np.median(witnessed_px)), True, sure)
-    return Move(expected_px, False, sure)
+    return Move(expected_px, False, sure) if sure or math.isinf(out_of_sight) else None
 
 
 def _priors(limits_px: tuple[float, float], facts: BeltFacts) -> tuple[float, float]:
@@ -75,9 +73,8 @@ def _priors(limits_px: tuple[float, float], facts: BeltFacts) -> tuple[float, fl
     axis, (low_px, high_px), one_px = facts.course.axis, limits_px, _PLACE * facts.fruit_px
     view_px = facts.visible[2 + axis] - facts.visible[axis] - facts.fruit_px
     beyond_px = max(high_px - view_px, 0) + max(-low_px - view_px, 0)
-    return math.log(_FEWEST_MOVES + (high_px - low_px) / one_px), math.log(
-        beyond_px / one_px
-    ) if beyond_px else -math.inf
+    as_expected = math.log(_FEWEST_MOVES + _STEADY * (high_px - low_px) / one_px)
+    return as_expected, math.log(beyond_px / one_px) if beyond_px else -math.inf
 
 
 class _Pairs:

@@ -28,9 +28,10 @@ def find_riders(tracks: list[Track], facts: BeltFacts, sign: int, settled: bool)
         if track.strayed:
             believed &= abs(trial.along_px) > _AFTER_STRAYING * fruit_px
         believed |= track.clear and track in forward and rolled > _REGARDLESS and _is_fruit_sized(track.last, facts)
+        backwards_px = -trial.along_px * sign if settled else 0.0
         if believed and (track.from_entry or track.clear) and not _is_held(track, arms):
             track.rides = True
-        elif max(abs(trial.belt_px - trial.along_px), abs(trial.across_px), -trial.along_px * sign) > _ALONE * fruit_px:
+        elif max(abs(trial.belt_px - trial.along_px), abs(trial.across_px), backwards_px) > _ALONE * fruit_px:
             track.trial, track.strayed = Trial(), True
 
 

@@ -71,7 +71,8 @@ class Track:
         settled = self.seen_for - self._steady_since > _NEW_SIZE and not was_cut
         change = 0.0 if settled else size - clear_size
         as_before = -_SHRINKING * (travel - clear_at) - tolerance < change < _GROWING * (travel - clear_at) + tolerance
-        if self._last_clear and detection.whole and (self.placed or not settled) and _reshaped(self.box, detection.box):
+        comparable = self._last_clear and detection.whole and not was_cut
+        if comparable and (self.placed or not settled) and _reshaped(self.box, detection.box):
             self._steady_since = math.inf if self.placed else self._steady_since
             self.clear = False
             return False

@@ -57,6 +57,7 @@ class Tracker:
             track.carry(*(facts.course.at(halfway) * moved_px).tolist())
             track.seen_for += abs(moved_px) / facts.fruit_px
             track.trial.add(moved_px, 0.0, moved_px)
+            track.rides |= track.last.whole and abs(moved_px) > facts.fruit_px / 2
         gone = [track for track in carried if has_left(track, facts, sign)]
         self.tracks, self._time_s = [track for track in self.tracks if track not in gone], None
         return gone
@@ -91,7 +92,8 @@ class Tracker:
         tolerance = self._tolerance([sizes[column] - track.size for track, column in clear])
         for index, (track, (x, y)) in enumerate(zip(self.tracks, (flow * moved_px).tolist(), strict=True)):
             if index not in pairs:
-                track.miss(moved_px / facts.fruit_px, elapsed_s)
+                in_view = facts.visible[odometer.axis] < track.centre[odometer.axis] < facts.visible[2 + odometer.axis]
+                track.miss(moved_px / facts.fruit_px if in_view or not track.from_entry else 0.0, elapsed_s)
                 track.carry(x * track.rides, y * track.rides)
                 continue
             column, own_px = pairs[index], moved_px * track.rides if math.isnan(along[index]) else along[index]

@@ -29,7 +29,7 @@ from limeline_app.workflows.recorded_belt import BeltOptions
 log = logging.getLogger(__name__)
 _MOVES = 160  # about two views' travel
 _UNCOVERED_MOVES = 12
-_TRY_EVERY_S, _REQUESTS_EVERY_S, _FAULT_SHOWN_S, _RETRY_S = 1.0, 0.2, 1.5, 30.0
+_TRY_EVERY_S, _REQUESTS_EVERY_S, _FAULT_SHOWN_S, _RETRY_S = 0.3, 0.2, 1.5, 30.0
 
 
 class CameraKeeper(BeltKeeper):
