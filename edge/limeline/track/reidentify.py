@@ -62,7 +62,7 @@ def find_move(
 
     chosen = int(odds.argmax())
     sure = bool(odds[chosen] >= max(0.0, out_of_sight, *odds[distinct[chosen]]) + _SURE)
-    witnessed_px = pairs.moves_near(options[chosen]) if witnessed[chosen] else []
+    witnessed_px = pairs.moves_near(options[chosen]) if witnessed[chosen] else np.empty(0)
     if len(witnessed_px) and odds[chosen] > out_of_sight - _SURE:
         return Move(float(np.median(witnessed_px)), True, sure)
     return Move(expected_px, False, sure) if sure or math.isinf(out_of_sight) else None
