@@ -16,12 +16,7 @@ from limeline_trainer.belt.learn import learn_belt
 
 
 def survey_of(frames, moves=300):
-    survey = Survey(moves)
-    for frame in frames:
-        survey.add(frame)
-        if survey.full:
-            break
-    return survey
+    return Survey.of(frames, moves)
 
 
 def learn(frames):

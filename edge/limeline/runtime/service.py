@@ -7,12 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from limeline.bus.status_publisher import StatusPublisher
 from limeline.capture.frame import Frame, Source
 from limeline.capture.light import FLICKER_S, PROBLEMS
 from limeline.config.load import Config
+from limeline.crop.watcher import Watcher
 from limeline.errors import LimelineError
 from limeline.messages import State
 from limeline.pipeline import Outcome, Pipeline
@@ -20,25 +19,14 @@ from limeline.process import threads
 from limeline.process.stage_timer import StageTimer
 from limeline.process.watchdog import Watchdog
 from limeline.records.recorder import Recorder
-from limeline.runtime.annotate import Annotation
-from limeline.runtime.annotated_video import AnnotatedVideo
 from limeline.runtime.belt_fields import belt_fields
 from limeline.runtime.belt_keeper import BeltKeeper
+from limeline.runtime.display import Display
 from limeline.runtime.drift import Drift
 from limeline.runtime.line_in_force import LineInForce
 from limeline.runtime.model_reloader import ModelReloader, Setup
-from limeline.runtime.preview import Preview, Snapshot
 from limeline.segment.belt_model import BeltModel
-from limeline.state.live_requests import (
-    BELT_FILE,
-    COLLECTING,
-    LiveView,
-    learning_feed_allowed,
-    live_path,
-    stop_learning_feed,
-)
-from limeline.track.lanes import lane_edges
-from limeline.track.odometer import Odometer
+from limeline.state.live_requests import COLLECTING, learning_feed_allowed, stop_learning_feed
 
 log = logging.getLogger(__name__)
 _POLL_S = 0.02
@@ -56,15 +44,15 @@ class Service:
     ) -> None:
         self.listeners: list[Callable[[Outcome], None]] = []
         self.teaching: str | None = None  # how far a teach on this line has come
-        self.video: AnnotatedVideo | None = None
+        self.display = Display()
         self.pipeline: Pipeline | None = None  # until there is a belt model
         self._source, self._reloader, self._keeper = source, reloader, keeper
         self._status_publisher, self._config = status_publisher, config
         self._seconds: defaultdict[str, float] = defaultdict(float)
         self._stages = StageTimer(time.perf_counter, self._spend)
-        self._recorder, self._preview = Recorder(config.records), Preview()
+        self._recorder = Recorder(config.records)
         self._drift: Drift | None = None
-        self._in_force, self._shown = LineInForce(config.line), Frame(-1, 0.0, np.empty((0, 0, 3), np.uint8))
+        self._in_force = LineInForce(config.line)
         self._take_up(reloader.setup)
         stop_learning_feed()
 
@@ -83,10 +71,8 @@ class Service:
                 if frame := source.read(_POLL_S):
                     self._step(frame)
                 else:
-                    self._show(source.withheld, sorted_now=False)
-                    if source.fault and self.pipeline:
-                        self._publish(self.pipeline.wait(source.blind_s), self.pipeline)
-                self._preview.offer(self._snapshot)
+                    self._wait()
+                self.display.offer_preview(self._reloader.setup, self._watcher, self._in_force.line, not source.fault)
         except LimelineError:
             self._finish()
             self._status_publisher.set_state("fault", "source_failed")
@@ -94,8 +80,18 @@ class Service:
         self._finish()
 
     def close(self) -> None:
-        self._preview.close()
+        self.display.close()
         self._recorder.close()
+
+    @property
+    def _watcher(self) -> Watcher | None:
+        return self.pipeline.watcher if self.pipeline and self._keeper.model else None
+
+    def _wait(self) -> None:
+        if withheld := self._source.withheld:
+            self.display.show(withheld, None, self._in_force.line)
+        if self._source.fault and self.pipeline:
+            self._publish(self.pipeline.wait(self._source.blind_s), self.pipeline)
 
     def _step(self, frame: Frame) -> None:
         settings = self._reloader.settings
@@ -114,7 +110,7 @@ class Service:
             self._sort(frame, self._pipeline_on(belt))
         else:
             self._finish()
-        self._show(frame, sorted_now=belt is not None)
+        self.display.show(frame, self._watcher, self._in_force.line)
 
     def _pipeline_on(self, belt: BeltModel) -> Pipeline:
         setup, session = self._reloader.setup, self._status_publisher.session
@@ -156,17 +152,11 @@ class Service:
                 self._recorder.add(outcome, self._reloader.setup.folder)
                 if self._drift:
                     self._drift.add(outcome, pipeline.watcher.scene.scene)
-                if self.video:
-                    self.video.add_outcome(outcome, pipeline.inspector)
+                if self.display.video:
+                    self.display.video.add_outcome(outcome, pipeline.inspector)
         for outcome in outcomes:
             for listener in self.listeners:
                 listener(outcome)
-
-    def _show(self, frame: Frame | None, sorted_now: bool) -> None:
-        if frame:
-            self._shown = frame
-            if self.video:
-                self.video.add(frame.index, frame.image, self._annotations() if sorted_now else [])
 
     def _take_up(self, setup: Setup) -> None:
         inspector, self._keeper.taught = setup.inspector, setup.belt
@@ -208,32 +198,6 @@ class Service:
         if not self._reloader.setup.inspector:
             return "untaught", None
         return "running" if self.pipeline and self.pipeline.watcher.last else "starting", None
-
-    def _annotations(self) -> list[Annotation]:
-        if not (self.pipeline and self._keeper.model):
-            return []
-        corner = (self._in_force.line.region or (0, 0))[:2]
-        in_view = self.pipeline.watcher.outlines_at(self._shown.time_s)
-        return [Annotation(outline + corner, fruit, fruit.views) for fruit, outline in in_view]
-
-    def _snapshot(self) -> Snapshot:
-        setup, shape = self._reloader.setup, self._shown.image.shape
-        watcher = self.pipeline.watcher if self.pipeline else None
-        odometer = watcher.odometer if watcher else Odometer()
-        live_view = LiveView(
-            folder=setup.folder,
-            pinned=setup.recipe is None,
-            segmenter=setup.segmenter,
-            belt_file=live_path(BELT_FILE) if self._keeper.model else None,
-            scene=watcher.scene.scene() if watcher else None,
-            width_px=shape[1],
-            height_px=shape[0],
-            direction=odometer.direction if self._keeper.model else None,
-            lane_edges_px=lane_edges(self._in_force.line, odometer.axis, shape),
-            fruit_px=watcher.passage.typical.diameter_px if watcher else None,
-        )
-        annotations = [] if self._source.fault else self._annotations()
-        return live_view, self._shown.image if shape[0] else None, annotations
 
     def _spend(self, stage: str, seconds: float) -> None:
         self._seconds[stage] += seconds

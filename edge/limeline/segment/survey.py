@@ -1,5 +1,6 @@
 """Keeps a few dozen frames from which a belt can be learnt, spread over all the change that it has shown."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -44,6 +45,16 @@ class Survey:
         self._wanted_moves = wanted_moves
         self._last: tuple[Frame, np.ndarray] | None = None  # at the kept size, with its thumbnail
         self._still_frames = 0
+
+    @classmethod
+    def of(cls, frames: Iterable[Frame], wanted_moves: int, until_stalled: bool = False) -> "Survey":
+        """It takes no more of the frames than it needs."""
+        survey = cls(wanted_moves)
+        for frame in frames:
+            survey.add(frame)
+            if survey.full or (until_stalled and survey.stalled):
+                break
+        return survey
 
     @property
     def share(self) -> float:

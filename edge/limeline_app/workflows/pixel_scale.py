@@ -46,11 +46,7 @@ def from_object(frames: Iterable[Frame], diameter_mm: float) -> Scale:
     """From the first round thing that passes whole. One ball is enough for a teacher, so no belt model is needed."""
     from limeline_trainer.belt.learn import study
 
-    survey = Survey(_MOVES)
-    for frame in frames:
-        survey.add(frame)
-        if survey.full or survey.stalled:
-            break
+    survey = Survey.of(frames, _MOVES, until_stalled=True)
     no_ball = InputError("No round object passed. Send a ball of that size down the belt, with nothing before it.")
     try:
         footage, outlined = study(survey.pairs, survey.frame_px)

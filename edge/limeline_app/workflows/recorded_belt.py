@@ -70,21 +70,13 @@ class RecordedBelt:
 
         frames, failure = self._frames(start), None
         while True:
-            survey = self._survey(frames)
+            survey = Survey.of(self._progress(frames, "Watching the belt", None), _MOVES)
             try:
                 return learn_belt(survey.pairs, survey.frame_px, pointer, self._progress)
             except NothingToLearn as error:
                 failure = failure or error
                 if pointer or not survey.full:
                     raise failure from None
-
-    def _survey(self, frames: Iterator[Frame]) -> Survey:
-        survey = Survey(_MOVES)
-        for frame in self._progress(frames, "Watching the belt", None):
-            survey.add(frame)
-            if survey.full:
-                break
-        return survey
 
     def _pointer(self, options: BeltOptions) -> Pointer | None:
         if options.fruit_at is None:

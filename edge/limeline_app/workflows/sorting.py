@@ -88,7 +88,7 @@ def sort(config: Config, options: RunOptions) -> None:
         except KeyboardInterrupt:
             return  # a stop was asked for, and no fruit has been seen yet
         service = stack.enter_context(closing(Service(source, reloader, keeper, status_publisher, config)))
-        service.video = video
+        service.display.video = video
         teacher = None
         if options.teach:
             from limeline_app.workflows.line_teacher import LineTeacher
