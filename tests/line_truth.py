@@ -20,8 +20,8 @@ SMALL_LINE = {"width_px": 480, "height_px": 180, "fruit_px": 60, "lanes": 2, "sp
 ROUGH_LINE = {"width_px": 640, "height_px": 360, "lanes": 4, "fruit_px": 56, "spacing": 1.7, "speed_px_s": 1428}
 ROUGH_LINE |= {"fps": 60, "touching_share": 0.3, "unsteady": True, "dropped_share": 0.02, "debris_share": 0.01}
 BODY = 0.4  # a jet within this many diameters of its centre moves a fruit
-DISTANCE_MM = 520
-ACTUATORS = {"vision": {"distance_mm": DISTANCE_MM}, "encoder": {"distance_mm": DISTANCE_MM, **BY_ENCODER}}
+EJECTOR = {"distance_mm": 520, "divert_distance_mm": 820}
+ACTUATORS = {"vision": EJECTOR, "encoder": EJECTOR | BY_ENCODER}
 KINDS = *PICTURES, "drops", "stop", "reverse", *RESTARTS
 _BRAKING_S, _BACK = 0.3, -0.25
 
@@ -158,27 +158,27 @@ def _all_fruit(line):
 
 
 def _photographed(line):
-    """Whole, by a run that was not then killed, and not in the last second."""
-    kills_s = [each.at_s for each in line.mishaps if each.kind == "kill"]
+    """Whole and on their first way through, by a run that did not then end."""
     ends_s = [each.at_s for each in line.mishaps if each.kind in RESTARTS]
-    frames = [n for n in line.photographed if n < len(line.times_s) - 30]
+    furthest_px = np.maximum.accumulate(line.travels_px)
+    frames = [n for n in line.photographed if n < len(line.times_s) - 30 and line.travels_px[n] >= furthest_px[n]]
     for fruit in _all_fruit(line):
         along_px = line.travels_px[frames] - fruit.belt_px
         times_s = line.times_s[frames][(along_px > fruit.size_px) & (along_px < line.layout.length_px - fruit.size_px)]
-        if len(times_s) and not any(times_s[0] < at_s + 0.05 for at_s in kills_s + ends_s if at_s - times_s[-1] < 3):
+        if len(times_s) and not any(times_s[0] < at_s + 0.05 for at_s in ends_s if at_s - times_s[-1] < 3):
             yield fruit
 
 
 def _bad_fruit(line):
-    """With a defect that four spread views cannot miss, and well past the ejectors by the end."""
+    """With a defect that four spread views cannot miss, and well past the gate by the end."""
     for fruit in _all_fruit(line):
-        if fruit.defect == "rot" and passing_px(line, fruit, DISTANCE_MM) < line.travels_px[-1] - 100:
+        if fruit.defect == "rot" and passing_px(line, fruit, EJECTOR["divert_distance_mm"]) < line.travels_px[-1] - 100:
             yield fruit
 
 
 def _is_diverted(line, ejectors, fruit):
     """By the gate as it first comes there, and within a stretch that was reported."""
-    at_gate_s = line.times_s[np.argmax(line.travels_px >= passing_px(line, fruit, ejectors.config.distance_mm))]
+    at_gate_s = line.times_s[np.argmax(line.travels_px >= passing_px(line, fruit, ejectors.config.divert_distance_mm))]
     divert = [divert for time_s, _, divert, _ in ejectors.levels if time_s <= at_gate_s][-1]
     along_px = line.travels_px - fruit.belt_px
     in_view_s = line.times_s[(along_px > -fruit.size_px / 2) & (along_px < line.layout.length_px + fruit.size_px / 2)]

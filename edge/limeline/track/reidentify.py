@@ -18,8 +18,10 @@ from limeline.track.prediction import as_rows, true_sizes
 _PLACE, _PLACE_PER_MOVE, _SIZE, _COLOUR = 0.06, 0.015, 0.06, 0.008
 # Fruit lie still on one belt and jostle on another. For each scale of those, how well unrelated fruit usually fit.
 _CHANCE_FITS = {0.3: 0.002, 1.0: 0.02, 2.5: 0.1}
+_TURNED = 0.15  # how well it fits when it has turned a blemish into view
 _STRAY = 0.1  # the chance that a fruit has rolled away, or is hidden
-_SURE, _BACKWARDS = 3.0, -3.0  # logarithms of odds: against the next best move, and for a long one backwards
+# Logarithms of odds: against chance; against the next best move; and for a long move backwards.
+_WITNESSED, _SURE, _BACKWARDS = 1.5, 3.0, -3.0
 _STEADY, _FEWEST_MOVES = 2, 30  # a steady belt is that much likelier than all other moves, or than so many
 _MOST_WITNESSES, _OPTIONS_EACH = 16, 6
 
@@ -56,9 +58,9 @@ def find_move(
     options = np.append(expected_px, pairs.likely_moves(*limits_px))
     distinct = np.abs(options[:, None] - options) > 3 * _spread_px(options, facts)[:, None]
     odds = np.max([pairs.odds(options, distinct, scale) for scale in _CHANCE_FITS], axis=0)
-    witnessed = odds > 0
+    witnessed = odds > _WITNESSED
     as_expected, out_of_sight = _priors(limits_px, facts)
-    odds += np.where(distinct[0], _BACKWARDS * (options * sign < -facts.fruit_px), as_expected)
+    odds += as_expected * ~distinct[0] + _BACKWARDS * (options * sign < -facts.fruit_px)
 
     chosen = int(odds.argmax())
     sure = bool(odds[chosen] >= max(0.0, out_of_sight, *odds[distinct[chosen]]) + _SURE)
@@ -111,7 +113,8 @@ class _Pairs:
     def _likeness(self, scale: float) -> np.ndarray:
         """In all but their places along the belt. A fruit that turns shows other colours, however still it lies."""
         same_row = _bell(self._across / self._spread_px / scale)
-        return np.asarray(same_row * _bell(self._resized / scale) * _bell(self._recoloured / max(scale, 1.0)))
+        same_colour = np.maximum(_bell(self._recoloured / max(scale, 1.0)), _TURNED)
+        return np.asarray(same_row * _bell(self._resized / scale) * same_colour)
 
     def _fits(self, move_px: float, likeness: np.ndarray, scale: float) -> np.ndarray:
         """For each object that should be in both frames after that move, or seems to be, its best."""

@@ -87,6 +87,12 @@ class Track:
     def place(self) -> None:
         self.box, self.centre, self.placed = list(self.last.box), list(self.last.centre), True
 
+    def complete(self, axis: int, sign: int, usual_px: float) -> None:
+        """Its box is a sliver of its front. Make it that of a usual fruit, which is easier to find again."""
+        if self.box[2 + axis] - self.box[axis] < usual_px:
+            self.centre[axis] = self.box[axis + 2 * (sign > 0)] - sign * usual_px / 2
+            self.box = [middle + side * usual_px / 2 for side in (-1, 1) for middle in self.centre]
+
     def carry(self, x_px: float, y_px: float) -> None:
         left, top, right, bottom = self.box
         self.box = [left + x_px, top + y_px, right + x_px, bottom + y_px]

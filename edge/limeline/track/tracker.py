@@ -53,6 +53,8 @@ class Tracker:
         facts, sign = self.facts, self._odometer.sign
         carried = [track for track in self.tracks if may_ride(track, facts)]
         for track in carried:
+            if track.last.cut[facts.course.axis + 2 * (sign < 0)]:  # by the entrance
+                track.complete(facts.course.axis, sign, facts.fruit_px)
             halfway = track.centre + facts.course.at(np.array(track.centre)) * moved_px / 2
             track.carry(*(facts.course.at(halfway) * moved_px).tolist())
             track.seen_for += abs(moved_px) / facts.fruit_px

@@ -41,6 +41,7 @@ class Footage:
         self.size: tuple[int, int] = pairs[0].image.shape[1::-1]
         self.smalls = [fitted(frame, _SMALL_PX) for frame in self.frames]
         self.empty = _empty_belt(self.smalls)
+        self.is_full = False  # so that parts of `empty` are a guess
         self._standing_out: dict[int, np.ndarray] = {}
 
     def contrast(self, number: int) -> Contrast:

@@ -4,28 +4,39 @@ import cv2
 import numpy as np
 
 from limeline.segment.colour import largest_channel
-from limeline.segment.scale import disc
-from limeline.segment.shapes import evenly_spaced, outlines, solidity
+from limeline.segment.scale import disc, resized
+from limeline.segment.shapes import evenly_spaced, solidity
 from limeline_trainer.belt.candidates import ROUND
 from limeline_trainer.belt.footage import Footage, hue_gap, is_grown, is_same, opponent
-from limeline_trainer.belt.plain import pieces_of
+from limeline_trainer.belt.labels import Labelled
+from limeline_trainer.belt.plain import cut_at_necks
 
 Hidden = tuple[np.ndarray, np.ndarray]  # the mask of where fruit were taken for belt, and pixels that are belt
-_LIKE_HUE = 1.5
+_LIKE_HUES = 1.5, 0.6  # the second for a belt of nearly their colour
 _SELDOM, _MOTTLED_LEVELS = 0.3, 25
 _LEAST_SHARE = 0.03  # of the picture
 _IN_ROUND_PIECES, _FEWEST_PIECES = 0.55, 30
-_FRAMES = 6
+_FRAMES, _BARE_LESSONS = 6, 12
 
 
-def belt_under_the_fruit(footage: Footage) -> np.ndarray:
-    """The footage's empty belt, with any part that is really fruit painted over in the colour of the gaps."""
+def belt_under_the_fruit(footage: Footage) -> np.ndarray | None:
+    """The footage's empty belt, with the parts that are really fruit in the colour of the gaps. None if none is."""
     for find in (_under_like_fruit, _under_unlike_fruit):
         if found := find(footage):
             taken, gaps = found
             unshaded = gaps[gaps.sum(axis=1) >= np.median(gaps.sum(axis=1))]
             return np.where(taken[..., None], np.median(unshaded, axis=0).astype(np.uint8), footage.empty)
-    return footage.empty
+    return None
+
+
+def bare_lessons(empty: np.ndarray, size: tuple[int, int], rng: np.random.Generator) -> list[Labelled]:
+    """The belt as it will look once it empties, in uneven light. No frame shows that, and it must not be an object."""
+    nothing, lessons = np.zeros(size[::-1], np.uint8), []
+    for _ in range(_BARE_LESSONS):
+        light = cv2.resize(rng.uniform(0.85, 1.25, rng.integers(2, 12, 2)), size, interpolation=cv2.INTER_CUBIC)
+        image = cv2.convertScaleAbs(resized(empty, size) * light[..., None] + rng.normal(0, 2, (*size[::-1], 3)))
+        lessons.append(Labelled(image, nothing, nothing, ~nothing))
+    return lessons
 
 
 def _under_like_fruit(footage: Footage) -> Hidden | None:
@@ -34,12 +45,13 @@ def _under_like_fruit(footage: Footage) -> Hidden | None:
     if grown.mean() < _LEAST_SHARE:
         return None
     colour, frames = np.median(footage.empty[grown], axis=0), footage.smalls[:: len(footage.smalls) // _FRAMES + 1]
-    masks = [_is_like(frame, colour) for frame in frames]
-    if not _are_round_things(masks):
-        return None
-    taken = cv2.dilate(_is_like(footage.empty, colour), disc(5)) > 0
-    gaps = [frame[taken & (cv2.dilate(mask, disc(3)) == 0)] for frame, mask in zip(frames, masks, strict=True)]
-    return (taken, np.concatenate(gaps)) if any(map(len, gaps)) else None
+    for hue in _LIKE_HUES:
+        masks = [cv2.medianBlur(_is_like(frame, colour, hue), 5) for frame in frames]
+        if _are_round_things(masks):
+            taken = cv2.dilate(_is_like(footage.empty, colour, hue), disc(5)) > 0
+            gaps = [frame[taken & (cv2.dilate(mask, disc(3)) == 0)] for frame, mask in zip(frames, masks, strict=True)]
+            return (taken, np.concatenate(gaps)) if any(map(len, gaps)) else None
+    return None
 
 
 def _under_unlike_fruit(footage: Footage) -> Hidden | None:
@@ -57,16 +69,17 @@ def _under_unlike_fruit(footage: Footage) -> Hidden | None:
     return (taken > 0, beside) if plain and is_grown(fruit).item() and hue_gap(fruit, belt).item() > 2 else None
 
 
-def _is_like(image: np.ndarray, colour: np.ndarray) -> np.ndarray:
+def _is_like(image: np.ndarray, colour: np.ndarray, hue: float) -> np.ndarray:
     seen, known = opponent(image), opponent(colour[None, None])
-    return ((hue_gap(seen, known) < _LIKE_HUE) & (seen[0] > 0.45 * known[0])).view(np.uint8)
+    allowed = np.where(seen[0] > 1.2 * known[0], max(_LIKE_HUES), hue)  # a glint is paler
+    return ((hue_gap(seen, known) < allowed) & (seen[0] > 0.45 * known[0])).view(np.uint8)
 
 
 def _are_round_things(masks: list[np.ndarray]) -> bool:
     """A belt's colour fills the gaps between things. That of fruit comes in round pieces."""
-    areas_px, masks = [], [cv2.medianBlur(mask, 3) for mask in masks]
+    areas_px = []
     for mask in masks:
-        pieces = (piece for blob in outlines(mask) for piece in pieces_of(blob, mask))
+        pieces = cut_at_necks(mask) if mask.any() else []
         areas_px += [cv2.contourArea(each) for each in pieces if solidity(evenly_spaced(each, 64)) >= ROUND]
     areas_px = [area_px for area_px in areas_px if 30 < area_px < 0.1 * masks[0].size]
     return len(areas_px) >= _FEWEST_PIECES and bool(sum(areas_px) > _IN_ROUND_PIECES * np.sum(masks))

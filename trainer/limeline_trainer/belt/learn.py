@@ -22,7 +22,7 @@ from limeline_trainer.belt.candidates import Candidate, Spots, without_overlaps
 from limeline_trainer.belt.choice import Choice, choose, with_stalks
 from limeline_trainer.belt.extents import extents
 from limeline_trainer.belt.footage import Footage
-from limeline_trainer.belt.full_belt import belt_under_the_fruit
+from limeline_trainer.belt.full_belt import bare_lessons, belt_under_the_fruit
 from limeline_trainer.belt.labels import is_patterned, label
 from limeline_trainer.belt.outlining import Outlined, outline_objects, strongest_teacher
 from limeline_trainer.belt.scenes import Scenes
@@ -52,7 +52,8 @@ def study(
             Spots(len(pairs), np.array([pointer.point]) * size),
         )
     footage = Footage(pairs)
-    footage.empty = belt_under_the_fruit(footage)
+    if (guess := belt_under_the_fruit(footage)) is not None:
+        footage.empty, footage.is_full = guess, True
     return footage, outline_objects(footage, size[0] / frame_px[0], spots, progress)
 
 
@@ -64,7 +65,7 @@ def learn_belt(
     if choice.fruit_px < _SMALLEST_FRUIT_PX:
         raise NothingToLearn("The objects are too small in the picture. Move the camera closer, or set line.region.")
     lessons = _lessons(footage, choice, rng)
-    patterned = is_patterned(lessons.frames)
+    patterned = is_patterned(lessons.frames) and not footage.is_full
     if patterned and not outlined.teacher:
         with contextlib.suppress(InputError):  # contrast alone has found most of the fruit, and may do
             outlined = replace(outlined, teacher=strongest_teacher(footage))
@@ -97,7 +98,8 @@ def learn_belt(
 
 def _lessons(footage: Footage, choice: Choice, rng: np.random.Generator) -> Scenes:
     size = working_size(footage.size, choice.fruit_px)
-    return Scenes(label(footage, choice, size), cut_out(footage, choice, rng), rng)
+    bare = bare_lessons(footage.empty, size, rng) if footage.is_full else []
+    return Scenes(label(footage, choice, size) + bare, cut_out(footage, choice, rng), rng)
 
 
 def _fit(lessons: Scenes, steps: int, rng: np.random.Generator, progress: Progress, doing: str) -> bytes:

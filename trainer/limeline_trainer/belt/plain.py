@@ -34,7 +34,7 @@ def rough_outlines(footage: Footage, faint: bool = False) -> RoughOutlines:
             continue
         contrast = footage.contrast(number)
         mask = _solid(np.maximum(contrast.bold, contrast.faint) if faint else contrast.bold, thinnest_px)
-        for outline in (piece for blob in outlines(mask) for piece in pieces_of(blob, mask)):
+        for outline in (piece for blob in outlines(mask) for piece in _pieces(blob, mask)):
             area_px = cv2.contourArea(outline)
             if area_px > 2 * thinnest_px**2 and is_whole(outline, footage.size):
                 found.append(Candidate(number, evenly_spaced(outline, 64)))
@@ -50,7 +50,7 @@ def _solid(measure: np.ndarray, thinnest_px: int) -> np.ndarray:
     return cv2.morphologyEx(cv2.medianBlur(mask, 3), cv2.MORPH_OPEN, disc(thinnest_px))
 
 
-def pieces_of(blob: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
+def _pieces(blob: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
     """A blob's outline, cut at its necks. One ragged thing is not several round ones."""
     x, y, width, height = cv2.boundingRect(blob)
     corner = np.array([max(x - 1, 0), max(y - 1, 0)], np.int32)  # no margin at the frame's edge, where it goes on
@@ -60,13 +60,13 @@ def pieces_of(blob: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
     if solid and is_whole(blob, mask.shape[::-1]):
         return [blob]
     # A hole is a defect with the belt's colour, or else a gap between fruit that lie packed.
-    ways = [_cut_at_necks(shape)] + ([_cut_at_necks(shape & window)] if (shape > window).any() else [])
+    ways = [cut_at_necks(shape)] + ([cut_at_necks(shape & window)] if (shape > window).any() else [])
     best = max(ways, key=lambda pieces: sum(solidity(evenly_spaced(piece, 64)) >= ROUND for piece in pieces))
     round_share = np.mean([solidity(evenly_spaced(piece, 64)) >= ROUND for piece in best]) if best else 0
     return [piece + corner for piece in best] if round_share >= 0.5 else [blob]
 
 
-def _cut_at_necks(shape: np.ndarray) -> list[np.ndarray]:
+def cut_at_necks(shape: np.ndarray) -> list[np.ndarray]:
     depth = cv2.distanceTransform(shape, cv2.DIST_L2, 5)
     deepest = min(float(depth.max()), max(shape.shape))
     cores = max((_cores(depth, share * deepest) for share in (0.3, 0.45, 0.6, 0.72)), key=lambda found: found[0])[1]
