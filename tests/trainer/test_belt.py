@@ -2,6 +2,7 @@
 
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 
@@ -17,10 +18,11 @@ from limeline.sim.camera import Simulator
 from limeline_trainer.belt import outlining
 from limeline_trainer.belt.choice import choose
 from limeline_trainer.belt.footage import Footage
+from limeline_trainer.belt.full_belt import belt_under_the_fruit
 from limeline_trainer.belt.learn import study
 from limeline_trainer.belt.plain import rough_outlines
 from limeline_trainer.belt.student import Student
-from support import SMALL_BELT, need_time
+from support import SMALL_BELT, need_time, sort_simulated
 
 
 def frames_of(count=120, **look):
@@ -108,21 +110,24 @@ def test_a_belt_that_hides_a_colour_names_it():
     assert simulated_belt(**SMALL_BELT, belt="black", fruit=60).facts.hides == ("black",)
 
 
+FULL = {"packed": True, "lanes": 4, "start_loaded": True}
+
+
 @pytest.mark.parametrize(
-    "look",
-    [
-        {},
-        {"belt": "black"},
-        {"belt": "grey", "surface": "rollers"},
-        {"lemons": True},
-        {"belt": "green", "lemons": True},
-    ],
-    ids=str,
+    ("belt", "lemons"), [("blue", False), ("black", False), ("green", False), ("blue", True), ("green", True)]
 )
-def test_fruit_that_always_fill_the_belt_are_not_taken_for_it(look, request):
-    look = dict(look)
-    if look.pop("lemons", False):
-        look |= {kind: request.getfixturevalue("data") / "lemons/test" / kind for kind in ("good", "bad")}
-    survey = survey_of(frames_of(60, packed=True, lanes=4, start_loaded=True, **look))
-    outlined = study(survey.pairs, survey.frame_px)[1]
-    assert outlined.teacher is None and len(outlined.choice.objects) > 400 and 60 < outlined.choice.fruit_px < 85
+def test_fruit_that_always_fill_the_belt_are_not_taken_for_it(belt, lemons, request):
+    look = {kind: request.getfixturevalue("data") / "lemons/test" / kind for kind in ("good", "bad") if lemons}
+    footage = Footage(survey_of(frames_of(60, **FULL, **look, belt=belt)).pairs)
+    bare = cv2.resize(frames_of(1, fruit=0, belt=belt)[0].image, footage.empty.shape[1::-1])
+    assert np.percentile(cv2.absdiff(belt_under_the_fruit(footage), bare)[10:-10].max(axis=2), 90) < 40
+
+
+@pytest.mark.parametrize("surface", ["flat", "rollers", "holes", "cups"])
+def test_a_green_belt_is_not_taken_for_fruit(surface):
+    assert belt_under_the_fruit(Footage(survey_of(frames_of(60, belt="green", surface=surface)).pairs)) is None
+
+
+def test_a_belt_that_was_learnt_full_shows_nothing_when_it_empties():
+    counts = sort_simulated(learn(frames_of(**FULL)), **FULL, fruit=100, seed=3)[1]
+    assert counts["once"] == counts["fruit"] > 90 and not counts["phantom"]

@@ -5,7 +5,7 @@ import numpy as np
 
 from limeline.segment.colour import largest_channel
 from limeline.segment.scale import disc, resized
-from limeline.segment.shapes import evenly_spaced, solidity
+from limeline.segment.shapes import evenly_spaced, roundness, solidity
 from limeline_trainer.belt.candidates import ROUND
 from limeline_trainer.belt.footage import Footage, hue_gap, is_grown, is_same, opponent
 from limeline_trainer.belt.labels import Labelled
@@ -15,7 +15,8 @@ Hidden = tuple[np.ndarray, np.ndarray]  # the mask of where fruit were taken for
 _LIKE_HUES = 1.5, 0.6  # the second for a belt of nearly their colour
 _SELDOM, _MOTTLED_LEVELS = 0.3, 25
 _LEAST_SHARE = 0.03  # of the picture
-_IN_ROUND_PIECES, _FEWEST_PIECES = 0.55, 30
+_IN_ROUND_PIECES, _FEWEST_PIECES = 0.35, 30
+_NO_ROLLER = 0.6
 _FRAMES, _BARE_LESSONS = 6, 12
 
 
@@ -77,9 +78,7 @@ def _is_like(image: np.ndarray, colour: np.ndarray, hue: float) -> np.ndarray:
 
 def _are_round_things(masks: list[np.ndarray]) -> bool:
     """A belt's colour fills the gaps between things. That of fruit comes in round pieces."""
-    areas_px = []
-    for mask in masks:
-        pieces = cut_at_necks(mask) if mask.any() else []
-        areas_px += [cv2.contourArea(each) for each in pieces if solidity(evenly_spaced(each, 64)) >= ROUND]
+    pieces = (evenly_spaced(piece, 64) for mask in masks if mask.any() for piece in cut_at_necks(mask))
+    areas_px = [cv2.contourArea(each) for each in pieces if solidity(each) >= ROUND and roundness(each) > _NO_ROLLER]
     areas_px = [area_px for area_px in areas_px if 30 < area_px < 0.1 * masks[0].size]
     return len(areas_px) >= _FEWEST_PIECES and bool(sum(areas_px) > _IN_ROUND_PIECES * np.sum(masks))
