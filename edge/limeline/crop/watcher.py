@@ -107,8 +107,10 @@ class Watcher:
 
     def wait(self, unseen_s: float) -> list[Fruit]:
         """While no frame is fit to follow. Fruit that stand, or have not gone far, may yet get their views."""
-        moved_px = abs(self.odometer.speed_px_s) * _PATIENCE_S
-        if unseen_s < _PATIENCE_S or moved_px < self.belt.facts.fruit_px / 2:
+        if unseen_s < _PATIENCE_S:
+            return []
+        self.gaps.note_fault()
+        if abs(self.odometer.speed_px_s) * _PATIENCE_S < self.belt.facts.fruit_px / 2:
             return []
         list(self.cropper.cut_early_views())
         return self.passage.end(self._tracker.tracks)

@@ -15,6 +15,7 @@ class FrameGaps:
         self._period_s = math.inf
         self._blind_s = -math.inf
         self._kept_up_s = math.inf
+        self._reported = self._was_reported = False  # the gap since the last frame, and the one before it
 
     @property
     def blind(self) -> bool:
@@ -27,12 +28,18 @@ class FrameGaps:
         """Each frame as it comes, with how fast the belt was last seen to cross the view."""
         gap_s, self._time_s = 0.0 if self._time_s is None else time_s - self._time_s, time_s
         self._period_s = min(gap_s or math.inf, 1.1 * self._period_s)
+        self._was_reported, self._reported = self._reported, False
         share = gap_s * abs(views_per_s)
         self.broken = gap_s > max(_BREAK_S, _BREAK_PERIODS * self._period_s) or share > 1 / VIEWS
         if share <= 1 / VIEWS or gap_s > _TOO_SLOW_FOR_S:
             self._kept_up_s = time_s
 
+    def note_fault(self) -> None:
+        """This gap has long shown as another fault. One more after it would only keep good shots from firing."""
+        self._reported = True
+
     def lose_sight(self) -> None:
         """Fruit may have passed unseen before the last frame."""
         assert self._time_s is not None
-        self._blind_s = self._time_s
+        if not self._was_reported:
+            self._blind_s = self._time_s
