@@ -134,7 +134,10 @@ class Service:
         # The first decisions after a fault or a gap can be acted on only once subscribers know where the belt is.
         if told.state != "running":
             self._report_state()
-        elif (self._status_publisher.status.captured_at or 0) - (told.captured_at or 0) > FLICKER_S:
+        elif (
+            told.speed_px_s is None
+            or (self._status_publisher.status.captured_at or 0) - (told.captured_at or 0) > FLICKER_S
+        ):
             self._status_publisher.beat()
         self._publish(outcomes, pipeline)
         pipeline.work_ahead()

@@ -70,7 +70,7 @@ class GapBridge:
         move = find_move(*self._landmarks(last, frame, detections), expected_px, limits_px, facts)
         if move is None:
             return self.give_up()
-        unseen_px = abs(move.along_px) if move.witnessed else usual_px
+        unseen_px = abs(move.along_px) if move.proven else usual_px
         if not move.sure or unseen_px > _BLIND_SHARE * facts.frame_px[odometer.axis]:
             self._gaps.lose_sight()
         return self._carry_on(move, expected_px, unseen_s)
@@ -80,7 +80,7 @@ class GapBridge:
         self._odometer.resume(
             move.along_px, steady=abs(move.along_px - expected_px) < slack_px + 0.1 * abs(expected_px)
         )
-        if not move.sure or (not move.witnessed and unseen_s > _COAST_S):
+        if not move.sure or (not move.proven and unseen_s > _COAST_S):
             self._odometer.lose_travel()
         if not move.sure or abs(move.along_px) > slack_px:
             self._passage.lose_sight()

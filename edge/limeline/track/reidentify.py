@@ -20,8 +20,8 @@ _PLACE, _PLACE_PER_MOVE, _SIZE, _COLOUR = 0.06, 0.015, 0.06, 0.008
 _CHANCE_FITS = {0.3: 0.002, 1.0: 0.02, 2.5: 0.1}
 _TURNED = 0.15  # how well it fits when it has turned a blemish into view
 _STRAY = 0.1  # the chance that a fruit has rolled away, or is hidden
-# Logarithms of odds: against chance; against the next best move; and for a long move backwards.
-_WITNESSED, _SURE, _BACKWARDS = 1.5, 3.0, -3.0
+# Logarithms of odds: against chance, in all and for each fruit; against the next best; for a long move backwards.
+_WITNESSED, _EACH_WITNESS, _SURE, _BACKWARDS = 1.5, 1.5, 3.0, -3.0
 _STEADY, _FEWEST_MOVES = 2, 30  # a steady belt is that much likelier than all other moves, or than so many
 _MOST_WITNESSES, _OPTIONS_EACH = 16, 6
 
@@ -46,8 +46,8 @@ class Landmarks:
 @dataclass(frozen=True)
 class Move:
     along_px: float  # of the picture's axis
-    witnessed: bool  # else no fruit was in both frames, and it is the move that was expected
     sure: bool  # else another fits nearly as well, so one fruit may be taken for another
+    proven: bool  # by the fruit alone, and not because it was expected
 
 
 def find_move(
@@ -57,17 +57,17 @@ def find_move(
     pairs, sign = _Pairs(before, after, facts), np.sign(sum(limits_px))
     options = np.append(expected_px, pairs.likely_moves(*limits_px))
     distinct = np.abs(options[:, None] - options) > 3 * _spread_px(options, facts)[:, None]
-    odds = np.max([pairs.odds(options, distinct, scale) for scale in _CHANCE_FITS], axis=0)
-    witnessed = odds > _WITNESSED
+    evidence = np.max([pairs.odds(options, distinct, scale) for scale in _CHANCE_FITS], axis=0)
     as_expected, out_of_sight = _priors(limits_px, facts)
-    odds += as_expected * ~distinct[0] + _BACKWARDS * (options * sign < -facts.fruit_px)
+    odds = evidence + as_expected * ~distinct[0] + _BACKWARDS * (options * sign < -facts.fruit_px)
 
     chosen = int(odds.argmax())
     sure = bool(odds[chosen] >= max(0.0, out_of_sight, *odds[distinct[chosen]]) + _SURE)
-    witnessed_px = pairs.moves_near(options[chosen]) if witnessed[chosen] else np.empty(0)
-    if len(witnessed_px) and odds[chosen] > out_of_sight - _SURE:
-        return Move(float(np.median(witnessed_px)), True, sure)
-    return Move(expected_px, False, sure) if sure or math.isinf(out_of_sight) else None
+    moves_px = pairs.moves_near(options[chosen])
+    witnessed = len(moves_px) > 0 and evidence[chosen] > max(_WITNESSED, 0 if sure else _EACH_WITNESS * len(moves_px))
+    if witnessed and odds[chosen] > out_of_sight - _SURE:
+        return Move(float(np.median(moves_px)), sure, proven=sure and bool(evidence[chosen] > _SURE))
+    return Move(expected_px, sure, proven=False) if sure or math.isinf(out_of_sight) else None
 
 
 def _priors(limits_px: tuple[float, float], facts: BeltFacts) -> tuple[float, float]:
