@@ -59,7 +59,7 @@ class GapBridge:
         known = as_rows([track.last for track in self._tracker.tracks if track.rides and track.clear])[:, :2]
         step = facts.course.at(known) * self._odometer.sign * facts.course.speed_px_s * period_s
         found = [in_place(known + share * step, as_rows(detections), facts) for share in (0, 0.5, 1)]
-        return all(2 * np.count_nonzero(each) < len(known) for each in found)
+        return len(known) > 1 and all(2 * np.count_nonzero(each) < len(known) for each in found)
 
     def _bridge(self, last: Frame, frame: Frame, detections: list[Detection], unseen_s: float) -> list[Fruit]:
         facts, odometer, self._froze_s = self._tracker.facts, self._odometer, None

@@ -23,7 +23,7 @@ _STRAY = 0.1  # the chance that a fruit has rolled away, or is hidden
 # Logarithms of odds: against chance, in all and for each fruit; against the next best; for a long move backwards.
 _WITNESSED, _EACH_WITNESS, _SURE, _BACKWARDS = 1.5, 1.5, 3.0, -3.0
 _STEADY, _FEWEST_MOVES = 2, 30  # a steady belt is that much likelier than all other moves, or than so many
-_MOST_WITNESSES, _OPTIONS_EACH = 16, 6
+_MOST_ROWS, _MOST_WITNESSES, _OPTIONS_EACH = 40, 16, 6
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,8 @@ class _Pairs:
     """Each object before the gap, in rows, against each one after it."""
 
     def __init__(self, before: Landmarks, after: Landmarks, facts: BeltFacts) -> None:
+        self._every = len(before.places) // _MOST_ROWS + 1  # or a crowd would take so long as to make another gap
+        before = Landmarks(*(each[:: self._every] for each in vars(before).values()))
         self._before, self._after, self._facts = before, after, facts
         flow = facts.course.at((before.places[:, None] + after.places) / 2)
         self._along, across = split_along(after.places - before.places[:, None], flow)
@@ -121,7 +123,7 @@ class _Pairs:
         misses = (self._along - move_px) / self._spread_px
         fits, near = likeness * _bell(misses / scale), np.hypot(misses, self._across / self._spread_px) < 4
         stayed = _in_view(self._before, move_px, self._facts) | near.any(axis=1)
-        were_there = _in_view(self._after, -move_px, self._facts) | near.any(axis=0)
+        were_there = (self._every == 1 and _in_view(self._after, -move_px, self._facts)) | near.any(axis=0)
         return np.append(fits.max(axis=1, initial=0)[stayed], fits.max(axis=0, initial=0)[were_there])
 
 
