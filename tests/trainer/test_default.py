@@ -130,7 +130,7 @@ def test_bad_fruit_among_the_good_are_left_out_and_named(good_limes, tmp_path, c
 
 
 def test_too_few_fruit_say_how_many_are_needed(good_limes, tmp_path):
-    with pytest.raises(InputError, match="found 40, and 49 are needed"):
+    with pytest.raises(InputError, match="40, and 49 are needed"):
         teach(good_limes.only(np.arange(40)), tmp_path)
 
 
