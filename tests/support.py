@@ -29,8 +29,8 @@ def need(condition, reason):
 
 
 def need_time():
-    """For a test that has a pretrained teacher look at a belt, which takes up to a minute."""
-    need(os.environ.get("LIMELINE_TEST_SLOW"), "takes a minute: set LIMELINE_TEST_SLOW=1")
+    """For a long test, such as one that has a pretrained teacher look at a belt."""
+    need(os.environ.get("LIMELINE_TEST_SLOW"), "takes long: set LIMELINE_TEST_SLOW=1")
 
 
 def command_line(name, *arguments):

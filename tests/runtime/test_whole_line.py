@@ -23,6 +23,7 @@ from line_truth import (
     teach_line,
 )
 from simulated_line import Mishap, SimulatedLine
+from support import need_time
 
 BLINDING = "dark", "dim", "covered", "hang", "frozen"
 
@@ -42,6 +43,8 @@ def reasons(line):
 
 @pytest.mark.parametrize("seed", range(1, 17))
 def test_random_mishaps_break_no_promise(model, seed):
+    if seed > 6:
+        need_time()
     line = run_mishaps(model, random_mishaps(seed, 10), seed)
     assert not breaches(line) and len(line.decisions) > 30
 
@@ -141,6 +144,7 @@ def test_a_thread_that_dies_is_an_alarm(model, monkeypatch):
 
 
 def test_on_a_rough_line_the_rejects_are_hit_and_the_accepts_are_not(tmp_path):
+    need_time()
     counts = run_rough_line(teach_line(tmp_path, ROUGH_LINE), fruit=700)
     assert counts["once"] >= 699 and not counts["phantom"] and counts["rejects"] > 100
     assert counts["good ejected"] <= 0.06 * counts["good"]

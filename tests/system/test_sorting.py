@@ -10,7 +10,7 @@ from limeline.config.sim import SimConfig
 from limeline.messages import Decision
 from limeline.sim.film import film
 from limeline.sim.scorecard import Scorecard
-from support import SMALL_BELT, Listener, json_lines, refused, run, started, wait_for, write_config
+from support import SMALL_BELT, Listener, json_lines, need_time, refused, run, started, wait_for, write_config
 
 CONTRACT = {"schema", "session", "seq", "verdict", "eject", "reason", "score", "reconstruction_error", "log_density"}
 CONTRACT |= {"views", "lane", "model", "frame", "x_px", "y_px", "captured_at"}
@@ -65,6 +65,7 @@ def test_with_no_model_every_fruit_is_uninspected_and_it_says_how_to_teach(video
 
 
 def test_lemons_taught_from_one_belt_video_are_sorted_in_another(data, tmp_path, endpoint):
+    need_time()
     belt, lemons = {"lanes": 4, "speed_px_s": 1400, "spacing": 1.4}, data / "lemons"
     film(SimConfig(**belt, good=lemons / "train/good"), tmp_path / "good.avi")
     layout = film(SimConfig(**belt, good=lemons / "test/good", bad=lemons / "test/bad", seed=1), tmp_path / "test.avi")
@@ -75,6 +76,7 @@ def test_lemons_taught_from_one_belt_video_are_sorted_in_another(data, tmp_path,
 
 
 def test_the_papers_network_with_rembg_works_end_to_end(tmp_path, endpoint, u2netp):
+    need_time()
     belt = SMALL_BELT | {"speed_px_s": 1400}
     film(SimConfig(**belt, fruit=30, defect_share=0), tmp_path / "good.avi")
     layout = film(SimConfig(**belt, fruit=6, defect_share=0.5, seed=1), tmp_path / "lot.avi")
