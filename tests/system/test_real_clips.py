@@ -9,7 +9,7 @@ from support import need_time, run
 
 
 @pytest.fixture(params=["SAM 2.1", "rembg"])
-def sort_clip(request, data, u2netp, lime_model, tmp_path):
+def sort_clip(request, data, u2netp, lime_model, tmp_path, endpoint):
     need_time()
     environment = dict(os.environ)
     if request.param == "rembg":  # as in the base install
@@ -17,7 +17,7 @@ def sort_clip(request, data, u2netp, lime_model, tmp_path):
         environment["PYTHONPATH"] = os.pathsep.join([str(tmp_path), environment.get("PYTHONPATH", "")])
 
     def sort(name):
-        options = "--model", lime_model, "--pace", "fast", "--jsonl", "-"
+        options = "--model", lime_model, "--pace", "fast", "--jsonl", "-", "--publish", endpoint
         done = run("edge-run", "--camera", data / "clips" / name, *options, env=environment)
         assert f"taught by {request.param}" in done.stderr
         return done.stdout.splitlines()
